@@ -1,0 +1,3 @@
+from anyblas._cli import app
+
+app(prog_name="anyblas")

@@ -1,0 +1,55 @@
+"""The tensor inside a DLPack capsule."""
+
+import ctypes
+from typing import Any, Final
+
+from anyblas._core.capsules import address_in, name_of
+from anyblas._core.types import BFLOAT16, SCALAR_TYPES, DType
+
+CPU: Final = 1
+CUDA: Final = 2
+PINNED: Final = 3
+MANAGED: Final = 13
+
+_KIND_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
+
+
+def type_code(dtype: DType) -> int:
+    return 4 if dtype == BFLOAT16 else _KIND_CODES[dtype.kind]
+
+
+#: Types by their code, bits and lanes.
+TYPES: Final = {(type_code(dtype), 8 * dtype.itemsize, 1): dtype for dtype in SCALAR_TYPES}
+
+
+class Tensor(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_uint64),
+        ("device_type", ctypes.c_int32),
+        ("device_id", ctypes.c_int32),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+class _Versioned(ctypes.Structure):
+    _fields_ = (
+        ("version", ctypes.c_uint32 * 2),
+        ("manager", ctypes.c_void_p),
+        ("deleter", ctypes.c_void_p),
+        ("flags", ctypes.c_uint64),
+        ("tensor", Tensor),
+    )
+
+
+def open_capsule(capsule: Any) -> tuple[Tensor, int]:
+    """The tensor and its flags. The capsule keeps them, and frees them when it is dropped."""
+    if name_of(capsule) == b"dltensor":
+        return Tensor.from_address(address_in(capsule)), 0
+    versioned = _Versioned.from_address(address_in(capsule))
+    return versioned.tensor, versioned.flags

@@ -1,0 +1,43 @@
+"""JAX arrays. JAX does not show its streams, so each call waits before and after its work."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from anyblas._arrays.dlpack import DlpackLibrary
+from anyblas._arrays.library import Reading
+from anyblas._core.operand import Order
+from anyblas._devices.device import Stream
+
+
+class JaxLibrary(DlpackLibrary):
+    def reads(self, kind: type) -> bool:
+        return issubclass(kind, jax.Array | jax.core.Tracer) or hasattr(kind, "block_until_ready")
+
+    def read(self, array: Any) -> Reading:
+        if isinstance(array, jax.core.Tracer):
+            raise TypeError(
+                "is a JAX tracer, which has no memory. Call anyblas outside jit, grad and vmap"
+            )
+        return self.read_capsule(array, array.block_until_ready().__dlpack__())
+
+    def why_unwritable(self, flags: int) -> str:
+        return "is a JAX array, which is immutable"
+
+    def order_of_results(self, preferred: Order) -> Order:
+        return "C"
+
+    def hand_over(self, result: Any) -> Any:
+        if hasattr(result, "__cuda_array_interface__"):
+            return jnp.from_dlpack(result)
+        return jax.device_put(result, jax.local_devices(backend="cpu")[0])
+
+    def acquire(self, owner: Any, place: Any, stream: Stream) -> None:
+        pass  # Reading has waited.
+
+    def release(self, owner: Any, place: Any, stream: Stream) -> None:
+        place.finish(stream)
+
+
+LIBRARY = JaxLibrary()

@@ -1,0 +1,88 @@
+"""PyOpenCL arrays. An array's `events` hold the work that is queued on it."""
+
+from typing import Any
+
+import pyopencl as cl
+import pyopencl.array
+from numpy.typing import NDArray
+
+from anyblas._arrays.library import Allocator, Description, Library, Reading
+from anyblas._core.operand import PACK_BYTES, Operand, Order, Shape
+from anyblas._core.types import DType
+from anyblas._devices.forks import claim_driver
+from anyblas._devices.opencl import BUFFER_SPAN, Submission, device_in, reporting
+
+
+class PyopenclLibrary(Library):
+    """An array's owner is its whole buffer, followed by the array."""
+
+    ORDERS_EACH_ARRAY = True
+
+    def reads(self, kind: type) -> bool:
+        return issubclass(kind, cl.array.Array)
+
+    def read(self, array: Any) -> Reading:
+        claim_driver("opencl")
+        buffer, offset = array.base_data, array.offset
+        if buffer is not None and not isinstance(buffer, cl.MemoryObjectHolder):
+            raise TypeError("is in shared virtual memory, but must be in an OpenCL buffer")
+        flags = buffer.flags if buffer else 0
+        # A sub-buffer is named through its parent, so that overlaps with its siblings show.
+        if buffer and (parent := buffer.associated_memobject):
+            buffer, offset = parent, offset + buffer.offset
+        address = (buffer.int_ptr if buffer else 0) * BUFFER_SPAN + offset
+        hardware = array.queue.device if array.queue else array.context.devices[0]
+        form = (
+            self,
+            array.dtype,
+            array.shape,
+            array.strides,
+            offset % PACK_BYTES,
+            device_in(array.context, hardware),
+            bool(flags & cl.mem_flags.READ_ONLY),
+        )
+        return form, address, (buffer, array)
+
+    def describe(self, form: Any) -> Description:
+        _, dtype, shape, strides, residue, device, read_only = form
+        shape, strides = tuple(map(int, shape)), tuple(map(int, strides))
+        operand = Operand(0, dtype, shape, strides, residue=residue)
+        return Description(device, operand, "is read-only" if read_only else None)
+
+    def allocator(self, shape: Shape, dtype: DType, order: Order, place: Any) -> Allocator:
+        def allocate(submission: Submission) -> Any:
+            with reporting("allocating an array"):
+                return cl.array.Array(submission.queue, shape, dtype, order)
+
+        return allocate
+
+    def upload(self, source: NDArray[Any], order: Order, place: Any) -> Any:
+        array = self.allocator(source.shape, source.dtype, order, place)(Submission(place.queue))
+        if source.size:
+            with reporting("copying to the device"):
+                flat = source.reshape(-1, order=order).view("u1")
+                cl.enqueue_copy(place.queue, array.base_data, flat, is_blocking=True)
+        return array
+
+    def stream(self, owner: Any, place: Any) -> Submission:
+        return Submission(owner[1].queue or place.queue)
+
+    def acquire(self, owner: Any, place: Any, stream: Submission) -> None:
+        array = owner[1]
+        stream.events += array.events
+        if array.queue and array.queue != stream.queue:
+            stream.events.append(cl.enqueue_marker(array.queue))
+            array.queue.flush()
+
+    def release(self, owner: Any, place: Any, stream: Submission) -> None:
+        # The call's events follow all earlier ones. Array.add_event would wait for the device, and
+        # so would dropping an event that guards a host array.
+        array = owner[1]
+        guards = [event for event in array.events if isinstance(event, cl.NannyEvent)]
+        array.events[:] = guards + stream.events
+        if array.queue and array.queue != stream.queue and stream.events:
+            stream.queue.flush()
+            cl.enqueue_barrier(array.queue, wait_for=stream.events)
+
+
+LIBRARY = PyopenclLibrary()

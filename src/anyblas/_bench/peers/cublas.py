@@ -1,0 +1,71 @@
+"""NVIDIA's cuBLAS, with its results on the device, so that no call waits."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from cuda import pathfinder
+
+from anyblas._bench.cases import Case
+from anyblas._bench.peers.peer import Peer, classic_name
+from anyblas._bench.problems import Flag, Problem
+from anyblas._bench.timers import Timer
+from anyblas._core.errors import DeviceError
+
+#: Each kind of flag's letters, in the order of its enum.
+_LETTERS = {"trans": "NTC", "uplo": "LU", "diag": "NU", "side": "LR"}
+_HOST_POINTERS, _DEVICE_POINTERS = 0, 1
+_REAL_16F, _COMPUTE_32F, _DEFAULT_ALGORITHM = 2, 68, -1
+
+
+class Cublas(Peer):
+    def __init__(self, library: ctypes.CDLL, device: Any) -> None:
+        self._library, self._handle, version = library, ctypes.c_void_p(), ctypes.c_int()
+        with device.current():
+            self._call("cublasCreate_v2", ctypes.byref(self._handle))
+        self._call("cublasGetVersion_v2", self._handle, ctypes.byref(version))
+        self.name = f"cuBLAS {version.value // 10000}.{version.value // 100 % 100}"
+
+    def bind(self, case: Case, problem: Problem) -> Callable[[], object] | None:
+        name, arguments = f"cublas{classic_name(case, problem).capitalize()}", problem.arguments
+        if hasattr(self._library, f"{name}_v2"):
+            name += "_v2"
+        if name == "cublasHgemm":
+            name, arguments = "cublasGemmEx", _accumulating_in_float32(arguments)
+        if problem.result is not None:
+            arguments += (problem.result,)
+        mode = _HOST_POINTERS if problem.result is None else _DEVICE_POINTERS
+        self._call("cublasSetPointerMode_v2", self._handle, mode)
+        translated = [_translated(each) for each in arguments]
+        return lambda: self._call(name, self._handle, *translated)
+
+    def _call(self, name: str, *arguments: Any) -> None:
+        if status := getattr(self._library, name)(*arguments):
+            raise DeviceError(f"{name} failed with status {status}")
+
+
+def _accumulating_in_float32(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    *front, alpha, a, lda, b, ldb, beta, c, ldc = arguments
+    return (
+        *(*front, np.float32(alpha), a, _REAL_16F, lda, b, _REAL_16F, ldb),
+        *(np.float32(beta), c, _REAL_16F, ldc, _COMPUTE_32F, _DEFAULT_ALGORITHM),
+    )
+
+
+def _translated(argument: Any) -> Any:
+    if isinstance(argument, Flag):
+        return _LETTERS[argument.kind].index(argument.letter)
+    if isinstance(argument, np.generic):
+        return np.array(argument).ctypes.data_as(ctypes.c_void_p)
+    if isinstance(argument, int):
+        return argument
+    return ctypes.c_void_p(argument.__cuda_array_interface__["data"][0])
+
+
+def load(timer: Timer) -> Peer | None:
+    try:
+        path = pathfinder.load_nvidia_dynamic_lib("cublas").abs_path
+    except pathfinder.DynamicLibNotFoundError:
+        return None
+    return Cublas(ctypes.CDLL(path), timer.place)

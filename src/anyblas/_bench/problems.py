@@ -1,0 +1,108 @@
+"""Each case as arrays, a call to anyblas, and the same call in the classic BLAS's terms."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import anyblas
+from anyblas._bench.cases import Case
+from anyblas._bench.workspace import Workspace
+from anyblas._core.types import INT64, DType, is_complex, real_of
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A classic BLAS's letter, and what it is for: trans, uplo, diag or side."""
+
+    kind: str
+    letter: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    run: partial[Any]
+    #: The classic name without its type, and the arguments. Scalars are NumPy scalars.
+    name: str
+    arguments: tuple[Any, ...]
+    #: The arrays that are written, which are restored before each run.
+    written: tuple[Any, ...]
+    #: The elements that must move to or from memory, and the multiply-adds.
+    elements: float
+    multiply_adds: float = 0
+    #: Where a reduction's value goes.
+    result: Any = None
+
+
+def _update(case: Case, space: Workspace) -> Problem:
+    (n,), dtype = case.sizes, case.dtype
+    x = space.random(dtype, n)
+    if case.routine == "scal":
+        alpha = dtype.type(1.5)  # A factor of 1 would let the peer return at once.
+        return Problem(
+            partial(anyblas.scal, x, alpha, out=x), "scal", (n, alpha, x, 1), (x,), 2 * n
+        )
+    y = space.random(dtype, n)
+    pair = x, 1, y, 1
+    c, s = real_of(dtype).type(0.6), real_of(dtype).type(0.8)
+    return {
+        "axpy": Problem(
+            partial(anyblas.axpy, x, y, out=y), "axpy", (n, dtype.type(1), *pair), (y,), 3 * n
+        ),
+        "copy": Problem(partial(anyblas.copy, x, out=y), "copy", (n, *pair), (y,), 2 * n),
+        "swap": Problem(partial(anyblas.swap, x, y), "swap", (n, *pair), (x, y), 4 * n),
+        "rot": Problem(
+            partial(anyblas.rot, x, y, c, s, out=(x, y)), "rot", (n, *pair, c, s), (x, y), 4 * n
+        ),
+    }[case.routine]
+
+
+def _reduction(case: Case, space: Workspace) -> Problem:
+    (n,), dtype = case.sizes, case.dtype
+    name = "dotc" if case.routine == "dot" and is_complex(dtype) else case.routine
+    vectors = [space.random(dtype, n) for _ in range(2 if case.routine == "dot" else 1)]
+    result_type: DType = {"dot": dtype, "iamax": INT64}.get(case.routine, real_of(dtype))
+    result = space.empty(result_type)
+    arguments = (n, *(each for vector in vectors for each in (vector, 1)))
+    run = partial(getattr(anyblas, name), *vectors, out=result)
+    return Problem(run, name, arguments, (), len(vectors) * n, result=result)
+
+
+def _scalars(dtype: DType) -> tuple[np.generic, np.generic]:
+    return dtype.type(1), dtype.type(0)
+
+
+def _gemv(case: Case, space: Workspace) -> Problem:
+    (m, n), dtype, trans = case.sizes, case.dtype, case.flags
+    a = space.random(dtype, m, n)
+    x, y = (space.random(dtype, size) for size in ((n, m) if trans == "N" else (m, n)))
+    one, zero = _scalars(dtype)
+    arguments = Flag("trans", trans), m, n, one, a, m, x, 1, zero, y, 1
+    run = partial(anyblas.gemv, a, x, trans=trans, out=y)
+    return Problem(run, "gemv", arguments, (y,), m * n + m + n, m * n)
+
+
+def _gemm(case: Case, space: Workspace) -> Problem:
+    (m, n, k), dtype, trans_a, trans_b = case.sizes, case.dtype, *case.flags
+    a = space.random(dtype, *((m, k) if trans_a == "N" else (k, m)))
+    b = space.random(dtype, *((k, n) if trans_b == "N" else (n, k)))
+    c = space.random(dtype, m, n)
+    one, zero = _scalars(dtype)
+    flags = Flag("trans", trans_a), Flag("trans", trans_b)
+    arguments = *flags, m, n, k, one, a, a.shape[0], b, b.shape[0], zero, c, m
+    run = partial(anyblas.gemm, a, b, trans_a=trans_a, trans_b=trans_b, out=c)
+    return Problem(run, "gemm", arguments, (c,), m * k + k * n + m * n, m * n * k)
+
+
+_BUILDERS: dict[str, Callable[[Case, Workspace], Problem]] = {
+    **dict.fromkeys(("axpy", "scal", "copy", "swap", "rot"), _update),
+    **dict.fromkeys(("dot", "nrm2", "asum", "iamax"), _reduction),
+    "gemv": _gemv,
+    "gemm": _gemm,
+}
+
+
+def build(case: Case, space: Workspace) -> Problem:
+    return _BUILDERS[case.routine](case, space)

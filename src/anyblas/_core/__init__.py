@@ -1,0 +1,1 @@
+"""Plain data that every layer shares: types, operands, operations, plans and errors."""

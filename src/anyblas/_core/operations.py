@@ -1,0 +1,184 @@
+"""The operations to which every routine comes down.
+
+All operands of an operation have the same leading batch axes, already broadcast. Scalars in memory
+have just those axes. A zero alpha or beta means that what it scales is not read.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from enum import Enum, auto
+from typing import Any, ClassVar, Self
+
+from anyblas._core.operand import Operand, Scalar
+
+
+@dataclass(frozen=True)
+class Operation:
+    """What is computed, with no word of where or how. `out` comes first."""
+
+    #: The fields that are written.
+    OUTPUTS: ClassVar[tuple[str, ...]] = ("out",)
+    #: The inputs that may be the very same view as an output. Others must lie apart from them.
+    IN_PLACE: ClassVar[tuple[str, ...]] = ()
+
+    out: Operand
+
+    @property
+    def operands(self) -> dict[str, Operand]:
+        """Every field that names memory."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, Operand)}
+
+    def with_operands(self, change: Callable[[Operand], Operand]) -> Self:
+        changed: dict[str, Any] = {name: change(each) for name, each in self.operands.items()}
+        return replace(self, **changed)
+
+
+@dataclass(frozen=True)
+class Elementwise(Operation):
+    """An operation on each element alone: every axis counts as a batch axis."""
+
+    IN_PLACE = ("x", "y")
+
+    x: Operand
+
+
+@dataclass(frozen=True)
+class Copy(Elementwise):
+    """out = x, bit for bit."""
+
+
+@dataclass(frozen=True)
+class Convert(Elementwise):
+    """out = x, from any type of scalar to an accumulator's type."""
+
+
+@dataclass(frozen=True)
+class Combine(Elementwise):
+    """out = alpha x + beta y."""
+
+    alpha: Scalar
+    beta: Scalar = 0
+    y: Operand | None = None
+    #: As in scal, where a zero alpha still multiplies x and so keeps its NaNs.
+    always_reads_x: bool = False
+
+
+@dataclass(frozen=True)
+class Pairwise(Elementwise):
+    """(out, y_out) = a function of (x, y)."""
+
+    OUTPUTS = ("out", "y_out")
+
+    y: Operand
+    y_out: Operand
+
+
+@dataclass(frozen=True)
+class Swap(Pairwise):
+    """(out, y_out) = (y, x), bit for bit. The two outputs may be one view."""
+
+
+@dataclass(frozen=True)
+class Rotate(Pairwise):
+    """(out, y_out) = (c x + s y, c y - conj(s) x), with c real."""
+
+    c: Scalar
+    s: Scalar
+
+
+@dataclass(frozen=True)
+class RotateModified(Pairwise):
+    """(out, y_out) = H (x, y), where `param` has a last axis of [flag, h11, h21, h12, h22]."""
+
+    param: Operand
+
+
+@dataclass(frozen=True)
+class Givens(Operation):
+    """The rotation (c, s) that takes (a, b) to (r, 0). `out` is r."""
+
+    OUTPUTS = ("out", "c", "s")
+    IN_PLACE = ("a", "b")
+
+    c: Operand
+    s: Operand
+    a: Scalar
+    b: Scalar
+
+
+@dataclass(frozen=True)
+class GivensModified(Operation):
+    """The modified rotation that zeroes y1, and the new d1, d2 and x1. `out` is its param."""
+
+    OUTPUTS = ("out", "d1_out", "d2_out", "x1_out")
+    IN_PLACE = ("d1", "d2", "x1", "y1")
+
+    d1_out: Operand
+    d2_out: Operand
+    x1_out: Operand
+    d1: Scalar
+    d2: Scalar
+    x1: Scalar
+    y1: Scalar
+    #: Whether entries that the flag implies are set to zero. Otherwise they are left alone.
+    clears_implied: bool
+
+
+class Reduction(Enum):
+    """What a vector is reduced to. The magnitude of a complex number is |re| + |im|."""
+
+    DOT = auto()
+    SUM = auto()
+    NORM = auto()
+    INDEX_OF_LARGEST = auto()
+    INDEX_OF_SMALLEST = auto()
+
+
+@dataclass(frozen=True)
+class Reduce(Operation):
+    """out = one value from the last axis of x (and of y, in a dot product)."""
+
+    kind: Reduction
+    x: Operand
+    y: Operand | None = None
+    #: Whether a sum or an index is of the elements' magnitudes.
+    of_magnitudes: bool = False
+
+
+@dataclass(frozen=True)
+class MatrixVector(Operation):
+    """out = alpha a x + beta y."""
+
+    IN_PLACE = ("y",)
+
+    alpha: Scalar
+    a: Operand
+    x: Operand
+    beta: Scalar
+    y: Operand | None
+
+
+@dataclass(frozen=True)
+class MatrixProduct(Operation):
+    """out = alpha a b + beta c."""
+
+    IN_PLACE = ("c",)
+
+    alpha: Scalar
+    a: Operand
+    b: Operand
+    beta: Scalar
+    c: Operand | None
+
+    def transposed(self) -> MatrixProduct:
+        """The same product, as seen with rows and columns exchanged."""
+        return replace(
+            self,
+            out=self.out.transposed(),
+            a=self.b.transposed(),
+            b=self.a.transposed(),
+            c=self.c and self.c.transposed(),
+        )

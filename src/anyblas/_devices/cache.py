@@ -1,0 +1,43 @@
+"""The folder of compiled kernels.
+
+An entry is named by a digest of all that decides its content, and holds a SHA-256 checksum followed
+by the binary. Entries are renamed into place, so processes can share the folder without locks.
+"""
+
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+import platformdirs
+
+_CHECKSUM_BYTES = 32
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("ANYBLAS_CACHE_DIR")
+    return Path(chosen) if chosen else platformdirs.user_cache_path("anyblas")
+
+
+def cached_binary(
+    build: Callable[[], bytes], *, source: str, options: str, compiler: str, target: str
+) -> bytes:
+    """The stored binary, or else a new one from `build`, which is stored if that can be done."""
+    name = sha256("\0".join((source, options, compiler, target)).encode()).hexdigest()
+    path = cache_folder() / f"{name}.bin"
+    with suppress(OSError):
+        entry = path.read_bytes()
+        if entry[:_CHECKSUM_BYTES] == sha256(entry[_CHECKSUM_BYTES:]).digest():
+            return entry[_CHECKSUM_BYTES:]
+
+    binary = build()
+    # Devices keep what they have loaded, so a folder that cannot be written costs only time.
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            draft = Path(folder, path.name)
+            draft.write_bytes(sha256(binary).digest() + binary)
+            draft.replace(path)
+    return binary

@@ -1,0 +1,33 @@
+"""Checked calls to CUDA's driver."""
+
+import ctypes
+from typing import Any
+
+from cuda.bindings import driver
+
+from anyblas._core.errors import DeviceError
+
+_ADVICE = {
+    "CUDA_ERROR_OUT_OF_MEMORY": " Free some device memory, or split the problem.",
+    "CUDA_ERROR_NO_DEVICE": " Check that nvidia-smi shows a GPU, and CUDA_VISIBLE_DEVICES.",
+    "CUDA_ERROR_NOT_INITIALIZED": " CUDA cannot be used in the child of a fork.",
+}
+
+
+def failure(status: int, action: str) -> DeviceError:
+    name = driver.CUresult(status).name
+    return DeviceError(f"CUDA failed in {action}: {name}.{_ADVICE.get(name, '')}")
+
+
+def call(function: Any, *arguments: Any) -> Any:
+    """The first value that a driver function returns, if any. A bad status raises."""
+    status, *values = function(*arguments)
+    if status:
+        raise failure(status, function.__name__)
+    return values[0] if values else None
+
+
+def bare_function(name: str, *argument_types: Any) -> Any:
+    """A driver function through ctypes, which costs less for each call than the bindings do."""
+    address = call(driver.cuGetProcAddress, name.encode(), 12000, 0)
+    return ctypes.CFUNCTYPE(ctypes.c_int, *argument_types)(int(address))

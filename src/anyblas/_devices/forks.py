@@ -1,0 +1,16 @@
+"""Guards against a driver's use in the child of a fork, where it would hang or fail obscurely."""
+
+import os
+
+from anyblas._core.errors import DeviceError
+
+_started_in: dict[str, int] = {}
+
+
+def claim_driver(driver: str) -> None:
+    """Note that this process uses the driver, and refuse if one that it was forked from did."""
+    if _started_in.setdefault(driver, os.getpid()) != os.getpid():
+        raise DeviceError(
+            f"{driver} was in use before this process was forked, and cannot be used in the child. "
+            'Start processes with multiprocessing\'s "spawn" or "forkserver" method.'
+        )

@@ -1,0 +1,257 @@
+"""OpenCL devices, through PyOpenCL, in whichever context an array belongs to.
+
+The owner of a slot's memory is a tuple that starts with its buffer.
+"""
+
+import struct
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+from weakref import WeakValueDictionary
+
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from anyblas._core.errors import DeviceError
+from anyblas._core.operand import Number
+from anyblas._core.plan import Argument, Kernel, Memory, Plan, Target, Value
+from anyblas._devices.cache import cached_binary
+from anyblas._devices.device import Accelerator, Device, Program
+from anyblas._devices.packing import PART_FORMATS, pack_words
+from anyblas._kernels import source_of
+
+#: Drivers differ in the longest launch that they take. All take this.
+MOST_THREADS = 2**30
+#: An address is a buffer's handle times this, plus an offset, so that overlaps can be computed.
+BUFFER_SPAN = 1 << 64
+#: Scratch memory up to this size is kept for a queue's next call, since buffers are slow to make.
+_RETAINED_BYTES = 64 << 20
+_OPTIONS = "-cl-std=CL1.2 -w"
+
+_OPENING = threading.RLock()
+_OPEN: "WeakValueDictionary[tuple[int, int], OpenclDevice]" = WeakValueDictionary()
+
+
+@dataclass
+class Submission:
+    """One call's work on a queue. Each command waits for `events`, and then stands in for them."""
+
+    queue: Any
+    events: list[Any] = field(default_factory=list)
+
+
+@contextmanager
+def reporting(action: str) -> Iterator[None]:
+    try:
+        yield
+    except cl.Error as error:
+        raise DeviceError(f"OpenCL failed in {action}: {error}") from error
+
+
+@cache
+def _hardware() -> list[Any]:
+    """Every platform's devices, with the GPUs first."""
+    found: list[Any] = []
+    with suppress(cl.Error):
+        for platform in cl.get_platforms():
+            with suppress(cl.Error):
+                found += platform.get_devices()
+    if not found:
+        raise DeviceError(
+            "OpenCL has no device. Install your GPU's OpenCL driver, or one for the CPU such as "
+            "PoCL (pocl-opencl-icd on Debian and Ubuntu)."
+        )
+    return sorted(found, key=lambda device: not device.type & cl.device_type.GPU)
+
+
+def listing() -> list[Device]:
+    return [
+        Device(f"opencl:{index}", f"{device.name.strip()}, {device.platform.name}")
+        for index, device in enumerate(_hardware())
+    ]
+
+
+def open_device(index: int) -> "OpenclDevice":
+    with _OPENING:
+        return _open_device(index)
+
+
+@cache
+def _open_device(index: int) -> "OpenclDevice":
+    with reporting("creating a context"):
+        hardware = _hardware()[index]
+        return device_in(cl.Context([hardware]), hardware)
+
+
+def device_in(context: Any, hardware: Any) -> "OpenclDevice":
+    with _OPENING:  # Devices are compared by identity, so two threads must get the same one.
+        key = context.int_ptr, hardware.int_ptr
+        return _OPEN.get(key) or _OPEN.setdefault(key, OpenclDevice(context, hardware))
+
+
+def _target_of(hardware: Any) -> Target:
+    architecture = ""
+    if "cl_nv_device_attribute_query" in hardware.extensions:
+        major, minor = hardware.compute_capability_major_nv, hardware.compute_capability_minor_nv
+        architecture = f"sm_{major}{minor}"
+    return Target(
+        language="opencl",
+        kind="cpu" if hardware.type & cl.device_type.CPU else "gpu",
+        architecture=architecture,
+        model=hardware.name.strip(),
+        units=hardware.max_compute_units,
+        max_group_size=min(hardware.max_work_group_size, hardware.max_work_item_sizes[0]),
+        local_bytes=hardware.local_mem_size,
+        cache_bytes=hardware.global_mem_cache_size,
+        has_float64="cl_khr_fp64" in hardware.extensions,
+    )
+
+
+class OpenclDevice(Accelerator):
+    def __init__(self, context: Any, hardware: Any) -> None:
+        self.context = context
+        self.hardware = hardware
+        known = _hardware()
+        self.name = f"opencl:{known.index(hardware)}" if hardware in known else "opencl"
+        self.target = _target_of(hardware)
+        #: For arrays that bring no queue of their own.
+        self.queue = cl.CommandQueue(context, hardware)
+        self._programs: dict[str, Any] = {}
+        self._kernels: dict[Kernel, Any] = {}
+        #: A kernel object holds its arguments, so one thread at a time may use it.
+        self._lock = threading.Lock()
+        self._retained: tuple[Submission, Any] | None = None
+
+    def load(self, plan: Plan) -> Program:
+        with self._lock, reporting("building a kernel"):
+            bound = [
+                (
+                    launch,
+                    self._kernel_for(launch.kernel),
+                    [maker for each in launch.arguments.values() for maker in _makers_of(each)],
+                )
+                for launch in plan.launches
+            ]
+        slots = plan.slots_in_memory - {plan.scratch_slot}
+
+        def run(values: list[Any], owners: Sequence[Any], submission: Submission) -> None:
+            with self._lock, reporting("launching a kernel"):
+                scratch = self._scratch(plan.scratch_bytes, submission)
+                buffers = {slot: owners[slot][0] for slot in slots} | {plan.scratch_slot: scratch}
+                values = [*values, 0]
+                for launch, kernel, makers in bound:
+                    for position, maker in enumerate(makers, start=1):
+                        kernel.set_arg(position, maker(values, buffers))
+                    size, most = launch.group_size, MOST_THREADS // launch.group_size
+                    for first in range(0, launch.groups, most):
+                        kernel.set_arg(0, pack_words(first))
+                        threads = min(most, launch.groups - first) * size
+                        submission.events = [
+                            cl.enqueue_nd_range_kernel(
+                                submission.queue,
+                                kernel,
+                                (threads,),
+                                (size,),
+                                None,
+                                submission.events,
+                            )
+                        ]
+
+        return run
+
+    def download(
+        self, address: int, owner: Any, destination: NDArray[Any], stream: Submission
+    ) -> None:
+        with reporting("copying to the host"):
+            cl.enqueue_copy(
+                stream.queue,
+                destination,
+                owner[0],
+                src_offset=address % BUFFER_SPAN,
+                wait_for=stream.events,
+                is_blocking=True,
+            )
+
+    def _scratch(self, size: int, submission: Submission) -> Any:
+        if size == 0:
+            return None
+        buffer = None
+        if self._retained:
+            previous, retained = self._retained
+            if previous.queue == submission.queue and retained.size >= size:
+                submission.events += previous.events
+                buffer = retained
+        if buffer is None:
+            buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
+        if size <= _RETAINED_BYTES:
+            self._retained = submission, buffer
+        return buffer
+
+    def _kernel_for(self, kernel: Kernel) -> Any:
+        if kernel not in self._kernels:
+            source = source_of(kernel)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", cl.CompilerWarning)  # Some drivers always chatter.
+                if source not in self._programs:
+                    self._programs[source] = self._build(source)
+                self._kernels[kernel] = cl.Kernel(self._programs[source], kernel.entry)
+        return self._kernels[kernel]
+
+    def _build(self, source: str) -> Any:
+        hardware, built = self.hardware, []
+
+        def from_source() -> bytes:
+            program = cl.Program(self.context, source).build(_OPTIONS, [hardware], cache_dir=False)
+            built.append(program)
+            return bytes(program.binaries[program.devices.index(hardware)])
+
+        binary = cached_binary(
+            from_source,
+            source=source,
+            options=_OPTIONS,
+            compiler=f"{hardware.platform.version} {hardware.driver_version}",
+            target=f"{hardware.name} {hardware.version}",
+        )
+        if built:
+            return built[0]
+        return cl.Program(self.context, [hardware], [binary]).build(_OPTIONS, [hardware])
+
+
+#: Makes one kernel parameter from a call's values, and its slots' buffers.
+_Maker = Callable[[Sequence[Any], dict[int, Any]], Any]
+
+
+def _makers_of(argument: Argument) -> list[_Maker]:
+    if isinstance(argument, Memory):
+        return _memory_makers(argument)
+    if not isinstance(argument, Value):
+        words = pack_words(argument)
+        return [lambda values, buffers: words]
+
+    pointer, layout = _memory_makers(argument.memory)
+    number, pack = argument.number, struct.Struct(f"=2{PART_FORMATS[argument.part_type]}").pack
+
+    def scalar(values: Sequence[Any], buffers: dict[int, Any]) -> Any:
+        if isinstance(number, Number):
+            parts = pack(values[number.real_slot], values[number.imaginary_slot])
+        else:
+            parts = pack(number, 0)
+        return layout(values, buffers) + parts
+
+    return [pointer, scalar]
+
+
+def _memory_makers(memory: Memory) -> list[_Maker]:
+    slot, offset, rest = memory.slot, memory.layout[0], pack_words(memory.layout[1:])
+    if slot is None:
+        return [lambda values, buffers: None, lambda values, buffers: pack_words(0) + rest]
+
+    def layout(values: Sequence[Any], buffers: dict[int, Any]) -> bytes:
+        # A kernel takes a whole buffer, so the array's start in it joins the layout's offset.
+        return pack_words(offset + values[slot] % BUFFER_SPAN // memory.itemsize) + rest
+
+    return [lambda values, buffers: buffers[slot], layout]

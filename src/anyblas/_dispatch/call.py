@@ -1,0 +1,299 @@
+"""The validator through which a routine turns its arguments into an operation's operands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from anyblas._arrays.library import Library
+from anyblas._core.errors import DeviceError
+from anyblas._core.operand import Number, Operand, Order, Scalar, Shape, dense_strides
+from anyblas._core.overlap import overlaps_itself
+from anyblas._core.types import (
+    FLOAT64,
+    FLOATING_TYPES,
+    INT32,
+    SCALAR_TYPES,
+    DType,
+    accumulator_of,
+    is_complex,
+    real_of,
+)
+from anyblas._devices.device import HOST, Accelerator, Place
+from anyblas._dispatch import numbers
+from anyblas._dispatch.signature import Signature
+
+
+@dataclass(frozen=True)
+class Array:
+    """An array argument, as it was given or as it will be allocated."""
+
+    name: str
+    library: Library
+    place: Place
+    operand: Operand
+    unwritable: str | None = None
+
+
+def _listed(choices: Sequence[object]) -> str:
+    *others, last = map(str, choices)
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+class Call:
+    """One call's arguments, without their addresses and values.
+
+    The constructor checks what all routines share. Each method checks and returns one argument,
+    broadcast to the batch, and records what a call will have to do about it.
+    """
+
+    def __init__(self, signature: Signature, forms: Sequence[Any]) -> None:
+        self.signature = signature
+        self._forms = dict(zip(signature.parameters, forms, strict=True))
+        self._slots = {name: slot for slot, name in enumerate(signature.parameters)}
+        self.arrays = {
+            name: self._describe(name, form)
+            for name, form in self._forms.items()
+            if isinstance(form, tuple)
+        }
+        self._check_operands_are_arrays()
+        operands = [self.arrays[name] for name in signature.operands if name in self.arrays]
+        #: The array whose library, device and type the others follow.
+        self.first = operands[0]
+        self.dtype = self.first.operand.dtype
+        self._check_places()
+        self.batch = self._broadcast(operands)
+
+        self.checks: list[numbers.Check] = []
+        #: The type in which kernels need each slot's scalars.
+        self.scalar_types: dict[int, DType] = {}
+        self.written: list[Array] = []
+        self.allocated: list[tuple[Array, Order]] = []
+
+    def refuse(self, kind: type[Exception], complaint: str) -> Exception:
+        return kind(f"{self.signature.name}: {complaint}")
+
+    def has(self, name: str) -> bool:
+        return self._forms[name] is not None
+
+    def flag(self, name: str, given: object, choices: Sequence[str]) -> str:
+        """The choice that was given, in either letter case."""
+        for choice in choices:
+            if isinstance(given, str) and given.lower() == choice.lower():
+                return choice
+        kind = ValueError if isinstance(given, str) else TypeError
+        raise self.refuse(
+            kind, f"{name} is {given!r}, but must be {_listed([*map(repr, choices)])}"
+        )
+
+    def require_type(self, allowed: Sequence[DType] = FLOATING_TYPES) -> None:
+        if self.dtype not in allowed:
+            complaint = f"{self.first.name} has type {self.dtype}, but must be {_listed(allowed)}"
+            raise self.refuse(TypeError, complaint)
+        self._check_device_has(self.dtype)
+
+    def operand(self, name: str, core: Shape | None = None, dtype: DType | None = None) -> Operand:
+        """An operand of the call's type or of `dtype`, whose last axes are `core` if given."""
+        if not self.has(name):
+            raise self.refuse(TypeError, f"{name} is None, but must be an array")
+        operand, rank = self.arrays[name].operand, self.signature.operands[name]
+        if operand.dtype != (dtype or self.dtype):
+            source = "the result" if dtype else self.first.name
+            raise self.refuse(
+                TypeError,
+                f"{name} has type {operand.dtype}, but must have {dtype or self.dtype}, "
+                f"as {source} has. Nothing is promoted",
+            )
+        given = operand.shape[operand.rank - rank :]
+        if core is not None and given != core:
+            raise self.mismatch(name, f"end in {core}")
+        return operand.broadcast(self.batch + given)
+
+    def mismatch(self, name: str, need: str) -> Exception:
+        """The error for an operand whose shape does not fit those of the operands before it."""
+        earlier = [
+            f"{other} of shape {self.arrays[other].operand.shape}"
+            for other in list(self.signature.operands)[: self._slots[name]]
+            if other in self.arrays
+        ]
+        fit = f" to fit {' and '.join(earlier)}" if earlier else ""
+        shape = self.arrays[name].operand.shape
+        return self.refuse(ValueError, f"{name} has shape {shape}, but must {need}{fit}")
+
+    def matrix(self, name: str, flag_name: str, trans: object) -> Operand:
+        """op(A), where op is chosen by a flag of N, T or C."""
+        flag = self.flag(flag_name, trans, "NTC")
+        matrix = self.operand(name) if flag == "N" else self.operand(name).transposed()
+        return matrix.conjugate() if flag == "C" else matrix
+
+    def added(
+        self, name: str, core: Shape, dtype: DType | None = None
+    ) -> tuple[Scalar, Operand | None]:
+        """beta, and the operand that it scales."""
+        if self.has(name):
+            if not self.has("beta"):
+                raise self.refuse(TypeError, f"beta is required where {name} is given")
+            return self.scalar("beta"), self.operand(name, core, dtype)
+        complaint = f"beta must be 0 or None without {name}, since out is never read. Pass {name}"
+        if "beta" in self.arrays:
+            raise self.refuse(TypeError, complaint)
+        if self.has("beta"):
+            label = self.signature.name
+            self.checks.append(numbers.must_be_zero(self._slots["beta"], f"{label}: {complaint}"))
+        return 0, None
+
+    def scalar(self, name: str, *, real: bool = False) -> Scalar:
+        """A number or an array of them, which converts to the accumulator's type."""
+        if name in self.arrays:
+            return self.scalar_array(name, (), real=real)
+        form, slot = self._forms[name], self._slots[name]
+        if form is None:
+            raise self.refuse(TypeError, f"{name} is None, but must be a number or an array")
+        self._check_realness(name, form is complex, real)
+        number = Number(slot, self.signature.imaginary_slot(slot))
+        label, dtype = f"{self.signature.name}: {name}", accumulator_of(self.dtype)
+        self.checks.append(numbers.conversion(label, number, dtype, given_complex=form is complex))
+        return number
+
+    def value(self, name: str) -> Scalar:
+        """An operand with one value for each batch item, for which a number may stand."""
+        if name in self.arrays:
+            self.operand(name)
+        return self.scalar(name)
+
+    def scalar_array(self, name: str, core: Shape, *, real: bool = False) -> Operand:
+        """An array with `core` scalars for each batch item."""
+        if name not in self.arrays:
+            raise self.refuse(TypeError, f"{name} must be an array whose shape ends in {core}")
+        operand, dtype = self.arrays[name].operand, accumulator_of(self.dtype)
+        if operand.dtype not in SCALAR_TYPES or (
+            dtype == INT32 and operand.dtype.kind not in "biu"
+        ):
+            complaint = f"{name} has type {operand.dtype}, which does not convert to {dtype}"
+            raise self.refuse(TypeError, complaint)
+        self._check_realness(name, is_complex(operand.dtype), real)
+        if self.arrays[name].place is not HOST:
+            self._check_device_has(operand.dtype)
+        shape, split = self.batch + core, max(0, operand.rank - len(core))
+        pairs = zip(operand.shape[:split][::-1], self.batch[::-1], strict=False)
+        fits = split <= len(self.batch) and all(size in (1, whole) for size, whole in pairs)
+        if not fits or operand.shape[split:] != core:
+            raise self.refuse(
+                ValueError,
+                f"{name} has shape {operand.shape}, but must broadcast to the batch's shape "
+                f"{self.batch}" + (f" followed by {core}" if core else ""),
+            )
+        self.scalar_types[operand.slot] = dtype
+        return operand.broadcast(shape)
+
+    def result(
+        self,
+        core: Shape,
+        dtype: DType | None = None,
+        *,
+        like: Operand | None = None,
+        index: int = 0,
+    ) -> Operand:
+        """An entry of `out`, or a new array whose order follows `like`."""
+        name, shape, dtype = self.signature.outs[index], self.batch + core, dtype or self.dtype
+        if not self.has(name):
+            return self._allocate(name, shape, dtype, like.order if like else "C")
+        if name not in self.arrays:
+            raise self.refuse(TypeError, f"{name} is a number, but must be an array")
+        operand = self.arrays[name].operand
+        if operand.dtype != dtype:
+            raise self.refuse(TypeError, f"{name} has type {operand.dtype}, but must have {dtype}")
+        return self.overwritten(name, shape)
+
+    def overwritten(self, name: str, shape: Shape) -> Operand:
+        """An array argument that the routine writes."""
+        array = self.arrays[name]
+        if array.operand.shape != shape:
+            complaint = f"{name} has shape {array.operand.shape}, but must have {shape}"
+            raise self.refuse(ValueError, complaint)
+        if array.unwritable:
+            raise self.refuse(ValueError, f"{name} {array.unwritable}, but must be writable")
+        if overlaps_itself(array.operand):
+            raise self.refuse(
+                ValueError,
+                f"{name} overlaps itself (shape {shape}, byte strides {array.operand.strides}), "
+                "but needs separate memory for each element",
+            )
+        self.written.append(array)
+        return array.operand
+
+    def _allocate(self, name: str, shape: Shape, dtype: DType, order: Order) -> Operand:
+        library, place = self.first.library, self.first.place
+        order = library.order_of_results(order)
+        strides = dense_strides(shape, dtype.itemsize, order)
+        operand = Operand(self._slots[name], dtype, shape, strides)
+        self.allocated.append(
+            (Array(name, library.library_of_results(place), place, operand), order)
+        )
+        return operand
+
+    def _describe(self, name: str, form: Any) -> Array:
+        try:
+            found = form[0].describe(form)
+        except (TypeError, ValueError) as error:
+            raise self.refuse(type(error), f"{name} {error}") from None
+        operand = replace(found.operand, slot=self._slots[name])
+        return Array(name, form[0], found.place, operand, found.unwritable)
+
+    def _check_operands_are_arrays(self) -> None:
+        for position, (name, rank) in enumerate(self.signature.operands.items()):
+            if name in self.arrays and self.arrays[name].operand.rank >= rank:
+                continue
+            if rank == 0 and self.has(name):
+                continue
+            need = ("a number or an array", "a vector", "a matrix")[rank] + ", or a batch of them"
+            if name in self.arrays:
+                shape = self.arrays[name].operand.shape
+                raise self.refuse(ValueError, f"{name} has shape {shape}, but must be {need}")
+            if self.has(name) or position == 0 or rank == 0:
+                given = "a number" if self.has(name) else "None"
+                raise self.refuse(TypeError, f"{name} is {given}, but must be {need}")
+
+    def _check_places(self) -> None:
+        first = self.first
+        for name, array in self.arrays.items():
+            if array.place is first.place or (
+                array.place is HOST and name in self.signature.scalars
+            ):
+                continue
+            where = "in another context" if array.place.name == first.place.name else ""
+            raise self.refuse(
+                ValueError,
+                f"{name} is {where or f'on {array.place.name}'}, but must be on the same device as "
+                f"{first.name}, which is on {first.place.name}",
+            )
+
+    def _broadcast(self, operands: list[Array]) -> Shape:
+        batches = {
+            each.name: each.operand.shape[: each.operand.rank - self.signature.operands[each.name]]
+            for each in operands
+        }
+        try:
+            return np.broadcast_shapes(*batches.values())
+        except ValueError:
+            shapes = ", ".join(f"{name} {batch}" for name, batch in batches.items())
+            raise self.refuse(
+                ValueError, f"the batch shapes must broadcast, but are {shapes}"
+            ) from None
+
+    def _check_realness(self, name: str, given_complex: bool, real: bool) -> None:
+        if given_complex and (real or not is_complex(self.dtype)):
+            reason = "" if real else f" for {self.dtype} operands"
+            raise self.refuse(TypeError, f"{name} is complex, but must be real{reason}")
+
+    def _check_device_has(self, dtype: DType) -> None:
+        place = self.first.place
+        if (
+            isinstance(place, Accelerator)
+            and real_of(dtype) == FLOAT64
+            and not place.target.has_float64
+        ):
+            raise self.refuse(
+                DeviceError, f"{place.name} has no {dtype}. Use single precision, or another device"
+            )

@@ -1,0 +1,73 @@
+"""Surrounds an operation with the copies that let kernels assume plain operands.
+
+Afterwards every element is aligned to its size, nothing is lazily negated, no output is lazily
+conjugated, scalars have the accumulator's type, and no input lies where an output would spoil it.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from anyblas._core.operand import Operand, Scratch
+from anyblas._core.operations import Combine, Convert, Copy, Operation
+from anyblas._core.types import DType
+
+
+def lower(
+    operation: Operation,
+    endangered: frozenset[str],
+    scalar_types: dict[int, DType],
+    scratch: Scratch,
+) -> list[Operation]:
+    """The steps that carry out `operation`. `endangered` names inputs that overlap an output."""
+    if operation.out.size == 0:
+        return []
+    before: list[Operation] = []
+    after: list[Operation] = []
+    changed: dict[str, Any] = {}
+    for name, operand in operation.operands.items():
+        if name in operation.OUTPUTS:
+            changed[name] = _plain_output(operand, before, after, scratch)
+        elif operand.size:
+            dtype = scalar_types.get(operand.slot, operand.dtype)
+            changed[name] = _plain_input(operand, name in endangered, dtype, before, scratch)
+    return [*before, replace(operation, **changed), *after]
+
+
+def _plain_input(
+    operand: Operand, endangered: bool, dtype: DType, steps: list[Operation], scratch: Scratch
+) -> Operand:
+    plain = operand.unbroadcast()
+    converts = plain.dtype != dtype
+    if not plain.is_aligned or ((endangered or plain.negated) and not converts):
+        temporary = scratch.dense(plain.shape, plain.dtype, plain.order)
+        steps.append(_copy_stored(temporary, plain))
+        plain = replace(temporary, conjugated=plain.conjugated)
+    if converts:
+        temporary = scratch.dense(plain.shape, dtype, plain.order)
+        steps.append(Convert(out=temporary, x=replace(plain, negated=False)))
+        plain = temporary
+    if operand.negated:
+        steps.append(Combine(out=plain.stored(), x=plain.stored(), alpha=-1))
+    return operand if plain.slot == operand.slot else plain.broadcast(operand.shape)
+
+
+def _plain_output(
+    operand: Operand, before: list[Operation], after: list[Operation], scratch: Scratch
+) -> Operand:
+    if operand.is_aligned and operand == operand.stored():
+        return operand
+    # The old values go along, since an operation need not write every element.
+    temporary = scratch.dense(operand.shape, operand.dtype, operand.order)
+    flips: list[Operation] = []
+    if operand != operand.stored():
+        stored = replace(temporary, conjugated=operand.conjugated)
+        flips.append(Combine(out=temporary, x=stored, alpha=-1 if operand.negated else 1))
+    before += [_copy_stored(temporary, operand), *flips]
+    after += [*flips, _copy_stored(operand, temporary)]
+    return temporary
+
+
+def _copy_stored(out: Operand, x: Operand) -> Copy:
+    if out.is_aligned and x.is_aligned:
+        return Copy(out=out.stored(), x=x.stored())
+    return Copy(out=out.as_bytes(), x=x.as_bytes())

@@ -1,0 +1,133 @@
+"""All that is left to do in a call whose arguments have been seen in the same forms before."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from importlib import import_module
+from typing import Any
+
+from anyblas._core.operand import Scratch
+from anyblas._core.operations import Operation
+from anyblas._devices.device import HOST, Accelerator, Program
+from anyblas._dispatch.call import Call
+from anyblas._dispatch.hazards import Hazards
+from anyblas._dispatch.lowering import lower
+from anyblas._dispatch.selection import chosen_device
+from anyblas._dispatch.staging import run_elsewhere, with_uploads
+
+
+class PreparedCall:
+    """Holds no array and no address. `run` is the hot path of the whole library."""
+
+    def __init__(
+        self, call: Call, operation: Operation, again: Callable[[Sequence[Any]], Any]
+    ) -> None:
+        """`again` calls the same routine, with the same flags, on other arguments."""
+        self._call, self._again = call, again
+        signature, self._place = call.signature, call.first.place
+        self._checks = call.checks
+        self._padding = (0,) * (signature.scratch_slot - len(signature.parameters))
+        self._allocations = [
+            (
+                array.operand.slot,
+                array.library.allocator(
+                    array.operand.shape, array.operand.dtype, order, self._place
+                ),
+                array.library.read,
+            )
+            for array, order in call.allocated
+        ]
+        self._hand_over = call.first.library.hand_over
+        self._first_result = len(signature.parameters) - signature.results
+        self._result_count = signature.results
+        self._write_notes = [
+            (array.operand.slot, array.library.note_write)
+            for array in call.written
+            if array.library.NOTES_WRITES
+        ]
+
+        leader = call.written[0] if call.written else call.first
+        self._leader_slot, self._stream_of = leader.operand.slot, leader.library.stream
+        self._guests = [
+            (array.operand.slot, array.library)
+            for array in (*call.arrays.values(), *(array for array, _ in call.allocated))
+            if array.library is not leader.library or array.library.ORDERS_EACH_ARRAY
+        ]
+
+        hazards = Hazards(call, operation)
+        self._windows = hazards.windows
+        self._endangered = lru_cache(maxsize=16)(hazards.endangered)
+        self._program = cache(lambda endangered: _build(call, operation, endangered))
+
+        self.run = self._run_on_device
+        if self._place is HOST:
+            self.run = self._run_from_host
+        elif any(array.place is HOST for array in call.arrays.values()):
+            self.run = self._upload_scalars
+
+    def _run_on_device(self, arguments: Sequence[Any], values: Any, owners: Any) -> Any:
+        place, values = self._place, [*values, *self._padding]
+        for check in self._checks:
+            check(values)
+        program = self._program(self._find_endangered(values))
+        stream = self._stream_of(owners[self._leader_slot], place)
+        if self._allocations:
+            arguments, owners = self._allocate(arguments, values, owners, stream)
+        for slot, library in self._guests:
+            library.acquire(owners[slot], place, stream)
+        program(values, owners, stream)
+        for slot, library in self._guests:
+            library.release(owners[slot], place, stream)
+        return self._finish(arguments, owners)
+
+    def _run_from_host(self, arguments: Sequence[Any], values: Any, owners: Any) -> Any:
+        place, values = chosen_device(), [*values, *self._padding]
+        for check in self._checks:
+            check(values)
+        endangered = self._find_endangered(values)
+        results, owners = self._allocate(arguments, values, owners, None)
+        if isinstance(place, Accelerator):
+            run_elsewhere(self._call, self._again, arguments, values, place)
+        else:
+            self._program(endangered)(values, owners, None)
+        return self._finish(results, owners)
+
+    def _upload_scalars(self, arguments: Sequence[Any], values: Any, owners: Any) -> Any:
+        assert isinstance(self._place, Accelerator)
+        return self._again(with_uploads(self._call, arguments, values, self._place))
+
+    def _find_endangered(self, values: list[Any]) -> frozenset[str]:
+        distances = [
+            distance if low < (distance := values[other] - values[out]) < high else None
+            for out, other, low, high in self._windows
+        ]
+        return self._endangered(tuple(distances))
+
+    def _allocate(
+        self, arguments: Sequence[Any], values: list[Any], owners: Sequence[Any], stream: Any
+    ) -> tuple[list[Any], list[Any]]:
+        arguments, owners = list(arguments), list(owners)
+        for slot, allocate, read in self._allocations:
+            arguments[slot] = allocate(stream)
+            _, values[slot], owners[slot] = read(arguments[slot])
+        return arguments, owners
+
+    def _finish(self, arguments: Any, owners: Sequence[Any]) -> Any:
+        for slot, note_write in self._write_notes:
+            note_write(owners[slot])
+        for slot, _, _ in self._allocations:
+            arguments[slot] = self._hand_over(arguments[slot])
+        if self._result_count == 1:
+            return arguments[-1]
+        return tuple(arguments[self._first_result :]) or None
+
+
+def _build(call: Call, operation: Operation, endangered: frozenset[str]) -> Program:
+    place, scratch = call.first.place, Scratch(call.signature.scratch_slot)
+    steps = lower(operation, endangered, call.scalar_types, scratch)
+    # Each side is imported on first use, which keeps SciPy and the tuning tables out of start-up.
+    program: Program
+    if isinstance(place, Accelerator):
+        program = place.load(import_module("anyblas._planners").plan(steps, place.target, scratch))
+    else:
+        program = import_module("anyblas._host").load(steps, scratch)
+    return program

@@ -1,0 +1,78 @@
+"""A routine: a signature, and a function that describes its operation."""
+
+import os
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from anyblas._arrays import READERS, read_named
+from anyblas._core.operations import Operation
+from anyblas._dispatch.call import Call
+from anyblas._dispatch.prepared import PreparedCall
+from anyblas._dispatch.signature import Signature
+
+#: Takes a Call and the routine's flags.
+Describe = Callable[..., Operation]
+
+_PREPARED_CALLS = 4096
+
+
+class Routine:
+    def __init__(self, signature: Signature, describe: Describe) -> None:
+        self._signature = signature
+        self._describe = describe
+
+    def run(self, arguments: Sequence[Any], *flags: Any) -> Any:
+        """`arguments` are in the order of the signature's parameters."""
+        try:
+            forms, values, owners = zip(*[READERS[type(each)](each) for each in arguments])  # noqa: B905
+            prepared = _prepare(self, forms, *flags)
+        except Exception:
+            self._explain(arguments, flags)
+            raise
+        return prepared.run(arguments, values, owners)
+
+    def outs(self, out: Any) -> Sequence[Any]:
+        """The entries of `out`, for a routine with several results."""
+        name, count = self._signature.name, self._signature.results
+        if out is None:
+            return (None,) * count
+        if not isinstance(out, tuple) or len(out) != count:
+            given = f"has {len(out)} entries" if isinstance(out, tuple) else "is not a tuple"
+            raise TypeError(f"{name}: out {given}, but must be a tuple of {count} arrays or Nones")
+        return out
+
+    def prepare(self, forms: Sequence[Any], flags: Sequence[Any]) -> PreparedCall:
+        call = Call(self._signature, forms)
+        operation = self._describe(call, *flags)
+        return PreparedCall(call, operation, lambda arguments: self.run(arguments, *flags))
+
+    def _explain(self, arguments: Sequence[Any], flags: Sequence[Any]) -> None:
+        """Raise a clearer error where an argument could not be read, or a flag not be cached."""
+        forms = [
+            read_named(argument, f"{self._signature.name}: {name}")[0]
+            for name, argument in zip(self._signature.parameters, arguments, strict=True)
+        ]
+        if not all(isinstance(flag, Hashable) for flag in flags):
+            self.prepare(forms, flags)
+
+
+@lru_cache(maxsize=_PREPARED_CALLS, typed=True)
+def _prepare(routine: Routine, forms: tuple[Any, ...], *flags: Any) -> PreparedCall:
+    return routine.prepare(forms, flags)
+
+
+def routine(
+    name: str, operands: dict[str, int], scalars: tuple[str, ...] = (), results: int = 1
+) -> Callable[[Describe], Routine]:
+    """Make a routine of the function that describes its operation. See Signature."""
+    return lambda describe: Routine(Signature(name, operands, scalars, results), describe)
+
+
+def forget_prepared_calls() -> None:
+    _prepare.cache_clear()
+
+
+# A forked child must meet the check that a device makes when it is looked up.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=forget_prepared_calls)

@@ -1,0 +1,43 @@
+"""Runs operations on the CPU: NumPy over the batch, and SciPy's BLAS for what is large."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from anyblas._core import operations
+from anyblas._core.batch import collapse_batch
+from anyblas._core.operand import Scratch
+from anyblas._devices.device import Program
+from anyblas._host import elementwise, givens, products, reduction
+from anyblas._host.slots import Slots
+
+_EXECUTORS: dict[type[operations.Operation], Callable[[Any, Slots], None]] = {
+    operations.Copy: elementwise.copy,
+    operations.Convert: elementwise.copy,
+    operations.Swap: elementwise.swap,
+    operations.Combine: elementwise.combine,
+    operations.Rotate: elementwise.rotate,
+    operations.RotateModified: elementwise.rotate_modified,
+    operations.Givens: givens.givens,
+    operations.GivensModified: givens.givens_modified,
+    operations.Reduce: reduction.reduce,
+    operations.MatrixVector: products.matrix_vector,
+    operations.MatrixProduct: products.matrix_product,
+}
+
+
+def load(steps: Sequence[operations.Operation], scratch: Scratch) -> Program:
+    steps = [
+        collapse_batch(step, step.out.rank) if isinstance(step, operations.Elementwise) else step
+        for step in steps
+    ]
+
+    def run(values: list[Any], owners: Sequence[Any], stream: None) -> None:
+        temporaries = np.empty(scratch.size, np.uint8)
+        slots = Slots([*values, temporaries.ctypes.data])
+        with np.errstate(all="ignore"):  # The BLAS gives Inf and NaN silently.
+            for step in steps:
+                _EXECUTORS[type(step)](step, slots)
+
+    return run

@@ -1,0 +1,102 @@
+// The few words in which OpenCL C and CUDA differ.
+//
+// Every kernel is launched as a line of groups of GROUP_SIZE threads, takes `first_group` as its
+// first parameter, and calls enter_group() before it touches memory.
+
+#ifdef __CUDACC__
+
+typedef long long int64;
+typedef unsigned long long uint64;
+typedef unsigned int uint;
+typedef unsigned short ushort;
+typedef unsigned char uchar;
+
+#ifdef RESIDENT_GROUPS  // How many must fit on a multiprocessor, which sets the budget of registers.
+#define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE, RESIDENT_GROUPS)
+#else
+#define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE)
+#endif
+#define DEVICE static __device__ __forceinline__
+#define GLOBAL
+#define LOCAL
+#define SHARED __shared__
+#define ALIGNED(bytes) __align__(bytes)
+#define HAS_FLOAT64 1
+
+DEVICE int thread_index() { return threadIdx.x; }
+DEVICE void synchronize_group() { __syncthreads(); }
+
+// Returns the group's index. On Hopper a plan's next kernel starts while this one runs, and waits
+// here, which hides most of the gap between the two.
+DEVICE int64 enter_group(int64 first_group) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+    return first_group + blockIdx.x;
+}
+
+DEVICE float as_float(uint bits) { return __uint_as_float(bits); }
+DEVICE uint as_uint(float x) { return __float_as_uint(x); }
+
+DEVICE float float_from_half(ushort bits) {
+    float x;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+    return x;
+}
+
+DEVICE ushort half_from_float(float x) {
+    ushort bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+    return bits;
+}
+
+#else
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define HAS_FLOAT64 1
+#else
+#define HAS_FLOAT64 0
+#endif
+
+typedef long int64;
+typedef ulong uint64;
+
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
+#define DEVICE static inline __attribute__((always_inline))
+#define GLOBAL __global
+#define LOCAL __local
+#define SHARED __local
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
+
+#define thread_index() ((int)get_local_id(0))
+#define synchronize_group() barrier(CLK_LOCAL_MEM_FENCE)
+#define enter_group(first_group) ((first_group) + (int64)get_group_id(0))
+
+// These two need no half arithmetic, which many drivers lack.
+DEVICE float float_from_half(ushort bits) { return vload_half(0, (const __private half *)&bits); }
+
+DEVICE ushort half_from_float(float x) {
+    ushort bits;
+    vstore_half_rte(x, 0, (__private half *)&bits);
+    return bits;
+}
+
+#endif
+
+DEVICE float float_from_bfloat(ushort bits) { return as_float((uint)bits << 16); }
+
+DEVICE ushort bfloat_from_float(float x) {
+#if defined(__CUDACC__) && __CUDA_ARCH__ >= 800
+    ushort rounded;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(rounded) : "f"(x));
+    return rounded;
+#else
+    const uint bits = as_uint(x);
+    return x != x ? 0x7FFF : (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;  // Ties go to even.
+#endif
+}
+
+DEVICE int64 smaller(int64 a, int64 b) { return a < b ? a : b; }
+DEVICE int64 larger(int64 a, int64 b) { return a > b ? a : b; }

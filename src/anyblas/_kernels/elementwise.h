@@ -1,0 +1,96 @@
+// How the elementwise kernels share out their work.
+//
+// The operands are a batch of runs, along each of which the scalars are constant. A run is cut into
+// chunks, and each chunk goes to a team of neighbouring threads. A thread holds SHARE elements.
+// It reads all of them before it writes any, so an output may be the same view as an input.
+
+#include "layout.h"
+
+#define SHARE (PACKS * PACK)
+
+typedef struct {
+    int64 length;
+    int64 chunks;
+    int64 team_bits;  // A team has 2^team_bits threads.
+    int64 packed;     // Whether every operand's runs are contiguous and aligned.
+} Runs;
+
+typedef struct {
+    int64 item;
+    int64 first;       // The position of the thread's first element in its run.
+    int64 available;   // How many elements lie from there to the end of the run.
+    int element_step;  // From one of a pack's elements to the next.
+    int pack_step;
+    bool whole;        // Whether all of the share can move as packs.
+} Share;
+
+typedef struct { Pack packs[PACKS]; } Elements;
+
+#define ELEMENT(elements, i) (elements).packs[(i) / PACK].at[(i) % PACK]
+
+DEVICE Share share_of(int64 group, const Runs runs) {
+    const int64 thread = group * GROUP_SIZE + thread_index();
+    const int team_size = 1 << runs.team_bits, lane = thread & (team_size - 1);
+    Share share;
+    share.item = thread >> runs.team_bits;
+    const int64 chunk = take_digit(&share.item, runs.chunks);
+    // Either way, neighbouring threads touch neighbouring memory.
+    share.first = chunk * team_size * SHARE + (runs.packed ? lane * PACK : lane);
+    share.element_step = runs.packed ? 1 : team_size;
+    share.pack_step = team_size * PACK;
+    share.available = runs.length - share.first;
+    share.whole = runs.packed && (PACKS - 1) * share.pack_step + PACK <= share.available;
+    return share;
+}
+
+DEVICE int position_of(const Share share, int i) {
+    return i / PACK * share.pack_step + i % PACK * share.element_step;
+}
+
+DEVICE Elements no_elements() {
+    Elements elements;
+#pragma unroll
+    for (int p = 0; p < PACKS; p++) elements.packs[p] = zero_pack();
+    return elements;
+}
+
+DEVICE Elements load_share(GLOBAL const input *memory, const Layout layout, const Batch batch,
+                           const Share share) {
+    GLOBAL const input *run = memory + locate(layout, batch, share.item);
+    Elements elements = no_elements();
+    if (share.whole) {
+#pragma unroll
+        for (int p = 0; p < PACKS; p++)
+            elements.packs[p] = load_pack(run + share.first + p * share.pack_step);
+    } else {
+#pragma unroll
+        for (int i = 0; i < SHARE; i++)
+            if (position_of(share, i) < share.available)
+                ELEMENT(elements, i) = run[(share.first + position_of(share, i)) * layout.strides[0]];
+    }
+    return elements;
+}
+
+DEVICE void store_share(GLOBAL input *memory, const Layout layout, const Batch batch,
+                        const Share share, const Elements elements) {
+    GLOBAL input *run = memory + locate(layout, batch, share.item);
+    if (share.whole) {
+#pragma unroll
+        for (int p = 0; p < PACKS; p++)
+            *(GLOBAL uint4 *)(run + share.first + p * share.pack_step) = elements.packs[p].bits;
+    } else {
+#pragma unroll
+        for (int i = 0; i < SHARE; i++)
+            if (position_of(share, i) < share.available)
+                run[(share.first + position_of(share, i)) * layout.strides[0]] = ELEMENT(elements, i);
+    }
+}
+
+// Applies a lazy conjugation without rounding, so that copies keep every bit.
+DEVICE Elements resolve(const Layout layout, Elements elements) {
+#if IS_COMPLEX
+#pragma unroll
+    for (int i = 0; i < SHARE; i++) ELEMENT(elements, i) = interpret(layout, ELEMENT(elements, i));
+#endif
+    return elements;
+}

@@ -1,0 +1,158 @@
+// out = alpha a b + beta c, on the tensor cores of sm_80 and later. See gemm.h.
+//
+// Both operands must be packed. Their panels stream through a ring of STAGES buffers in shared
+// memory, as they lie in global memory. Each warp sums a WARP_M by WARP_N part of the tile, and
+// loads its next strips while it multiplies the current ones.
+
+#define RUN ((int)(16 / sizeof(output)))
+#include "gemm.h"
+#include "mma_atoms.cuh"
+
+constexpr int STRIPS_M = WARP_M / 16, STRIPS_N = WARP_N / 16, STEPS = TILE_K / MMA_K;
+static_assert(GROUP_SIZE == 32 * (TILE_M / WARP_M) * (TILE_N / WARP_N), "one warp for each part");
+static_assert(STEPS % 2 == 0, "the two sets of strips must end each panel as they began it");
+
+// One operand's way into shared memory. A line is a row or column that is contiguous in memory.
+template <bool IS_A_, int OUTER, bool ALONG_DEPTH_> struct Panel {
+    static constexpr bool IS_A = IS_A_, ALONG_DEPTH = ALONG_DEPTH_;
+    static constexpr int LINES = ALONG_DEPTH ? OUTER : TILE_K, LINE = ALONG_DEPTH ? TILE_K : OUTER;
+    static constexpr int PITCH = LINE + (ALONG_DEPTH ? PAD_ALONG_DEPTH : PAD_ALONG_OUTER);
+    static constexpr int SIZE = LINES * PITCH;
+    static constexpr int LINE_STEP = GROUP_SIZE / (LINE / PACK);
+    static_assert(GROUP_SIZE % (LINE / PACK) == 0, "a thread keeps its place in each line");
+
+    static __device__ constexpr int offset(int outer, int depth) {
+        return ALONG_DEPTH ? outer * PITCH + depth : depth * PITCH + outer;
+    }
+
+    const int line = threadIdx.x / (LINE / PACK), place = threadIdx.x % (LINE / PACK) * PACK;
+    const int64 line_stride;
+    const int outer_size;
+    const input *next;
+
+    __device__ Panel(const input *matrix, const Layout &layout, int64 outer, int64 size, int64 begin)
+        : line_stride(layout.strides[ALONG_DEPTH ? 0 : 1]), outer_size(smaller(size - outer, OUTER)) {
+        next = matrix + ((ALONG_DEPTH ? outer : begin) + line) * line_stride +
+               (ALONG_DEPTH ? begin : outer) + place;
+    }
+
+    // Starts to copy the next panel, with zeros past the operand's edges.
+    __device__ __forceinline__ void fetch(input *panel, int depth) {
+        const int lines = (ALONG_DEPTH ? outer_size : depth) - line;
+        const int places = (ALONG_DEPTH ? depth : outer_size) - place;
+        const int bytes = max(0, min(places, PACK)) * sizeof(input);
+        const uint first = shared_address(panel + line * PITCH + place);
+        const input *source = next;
+#pragma unroll
+        for (int l = 0; l < LINES; l += LINE_STEP, source += LINE_STEP * line_stride)
+            if (l + LINE_STEP <= LINES || l + line < LINES)
+                copy_async(first + l * PITCH * sizeof(input), source, l < lines ? bytes : 0);
+        next += ALONG_DEPTH ? TILE_K : TILE_K * line_stride;
+    }
+};
+
+using PanelA = Panel<true, TILE_M, A_ALONG_DEPTH>;
+using PanelB = Panel<false, TILE_N, B_ALONG_DEPTH>;
+constexpr int STAGE_SIZE = PanelA::SIZE + PanelB::SIZE;
+static_assert(STAGES * STAGE_SIZE * sizeof(input) <= LOCAL_BYTES, "the ring must fit");
+
+struct Strips {
+    Strip a[STRIPS_M], b[STRIPS_N];
+
+    __device__ __forceinline__ void load(const input *stage, int row, int column, int depth) {
+#pragma unroll
+        for (int i = 0; i < STRIPS_M; i++)
+            a[i] = load_strip<PanelA>(stage + PanelA::offset(row + 16 * i, depth));
+#pragma unroll
+        for (int j = 0; j < STRIPS_N; j++)
+            b[j] = load_strip<PanelB>(stage + PanelA::SIZE + PanelB::offset(column + 16 * j, depth));
+    }
+};
+
+// A warp's results pass through shared memory, 16 rows at a time, and leave as whole rows.
+constexpr int SLAB_PITCH = WARP_N + 8;
+static_assert(GROUP_SIZE / 32 * 16 * SLAB_PITCH * sizeof(value) <= LOCAL_BYTES, "slabs must fit");
+
+DEVICE void write_strip(const Result &result, const Extent &extent, int64 row, int64 column,
+                        const Block (&blocks)[2 * STRIPS_N], value *slab) {
+    value *mine = slab + lane_index() / 4 * SLAB_PITCH + lane_index() % 4 * 2;
+    __syncwarp();
+#pragma unroll
+    for (int j = 0; j < 2 * STRIPS_N; j++)
+#pragma unroll
+        for (int i = 0; i < 4; i++) mine[i / 2 * 8 * SLAB_PITCH + 8 * j + i % 2] = blocks[j][i];
+    __syncwarp();
+
+    const int rows = smaller(extent.rows - row, 16), columns = smaller(extent.columns - column, WARP_N);
+    if (extent.packed && columns % RUN == 0) {
+#pragma unroll 2
+        for (int at = lane_index() * RUN; at < 16 * WARP_N; at += 32 * RUN) {
+            const int i = at / WARP_N, j = at % WARP_N;
+            if (i < rows && j < columns)
+                write_whole_run(result, row + i, column + j, *(Run *)(slab + i * SLAB_PITCH + j));
+        }
+    } else {
+#pragma unroll 1
+        for (int at = lane_index(); at < 16 * WARP_N; at += 32) {
+            const int i = at / WARP_N, j = at % WARP_N;
+            if (i < rows && j < columns)
+                write_element(result, row + i, column + j, slab[i * SLAB_PITCH + j]);
+        }
+    }
+}
+
+KERNEL void gemm_mma(int64 first_group, PRODUCT_PARAMETERS) {
+    input *ring = (input *)dynamic_shared_memory();
+    const Task task = task_of(enter_group(first_group), work, extent);
+    const int warp = threadIdx.x / 32;
+    const int row = warp / (TILE_N / WARP_N) * WARP_M, column = warp % (TILE_N / WARP_N) * WARP_N;
+
+    PanelA panel_a(a + locate(a_layout, batch, task.item), a_layout, task.row, extent.rows, task.begin);
+    PanelB panel_b(b + locate(b_layout, batch, task.item), b_layout, task.column, extent.columns,
+                   task.begin);
+    // The planner keeps a slice's depth within an int.
+    const int depth = is_zero(read_scalar(alphas, alpha_scalar, batch, task.item)) ? 0 : task.depth;
+    auto fetch = [&](int stage, int depth_left) {
+        if (depth_left > 0) {
+            panel_a.fetch(ring + stage * STAGE_SIZE, depth_left);
+            panel_b.fetch(ring + stage * STAGE_SIZE + PanelA::SIZE, depth_left);
+        }
+        commit_copies();
+    };
+
+#pragma unroll 1
+    for (int stage = 0; stage < STAGES - 1; stage++) fetch(stage, depth - stage * TILE_K);
+    await_copies<STAGES - 2>();
+    __syncthreads();
+
+    Block blocks[STRIPS_M][2 * STRIPS_N] = {};
+    Strips strips[2];
+    strips[0].load(ring, row, column, 0);
+    for (int left = depth, stage = 0, free_stage = STAGES - 1; left > 0; left -= TILE_K) {
+#pragma unroll
+        for (int step = 0; step < STEPS; step++) {
+            if (step == STEPS - 1) {
+                // Past this barrier the next panel has arrived, and no warp reads the current one.
+                await_copies<STAGES - 2>();
+                __syncthreads();
+                free_stage = stage;
+                stage = stage + 1 == STAGES ? 0 : stage + 1;
+            }
+            strips[(step + 1) % 2].load(ring + stage * STAGE_SIZE, row, column, (step + 1) % STEPS * MMA_K);
+#pragma unroll
+            for (int i = 0; i < STRIPS_M; i++)
+#pragma unroll
+                for (int j = 0; j < 2 * STRIPS_N; j++)
+                    multiply_strips(blocks[i][j], widen(strips[step % 2].a[i], a_layout.conjugated),
+                                    widen(strips[step % 2].b[j / 2], b_layout.conjugated), j % 2);
+            if (step == 0) fetch(free_stage, left - (STAGES - 1) * TILE_K);
+        }
+    }
+
+    __syncthreads();  // The slabs take the ring's place.
+    const Result result = open_result(RESULT_ARGUMENTS, task.item, task.slice);
+#pragma unroll
+    for (int i = 0; i < STRIPS_M; i++)
+        write_strip(result, extent, task.row + row + 16 * i, task.column + column, blocks[i],
+                    (value *)ring + warp * 16 * SLAB_PITCH);
+}

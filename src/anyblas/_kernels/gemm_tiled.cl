@@ -1,0 +1,170 @@
+// out = alpha a b + beta c, on any device, for operands of any strides. See gemm.h.
+//
+// Each thread sums THREAD_M by THREAD_N results, in runs that are spread across the tile so that
+// neighbouring threads read neighbouring local memory. While one pair of panels is multiplied from
+// local memory, the next is on its way to registers.
+
+#define RUN ((int)(16 / sizeof(value)))
+#include "gemm.h"
+
+#define THREAD_ROWS (TILE_M / THREAD_M)
+#define THREAD_COLUMNS (TILE_N / THREAD_N)
+// Threads fill strips of this many columns, so that a warp is nearly square.
+#define STRIP (THREAD_COLUMNS < 8 ? THREAD_COLUMNS : 8)
+
+// In runs. The extra one spreads a transposing store over the banks.
+#define PITCH(tile) ((tile) / RUN + 1)
+#define PACKS_IN(tile) ((tile) * TILE_K / PACK)
+#define FETCHES ((PACKS_IN(TILE_M > TILE_N ? TILE_M : TILE_N) + GROUP_SIZE - 1) / GROUP_SIZE)
+
+// A thread's part in moving one operand. A line is a row or column that is contiguous in memory.
+typedef struct {
+    int tile;
+    bool along_depth;
+    int line, place, line_step;  // The thread's first pack, and the lines between its packs.
+    GLOBAL const input *next;
+    int64 line_stride, place_stride;
+    int outer_size;
+    bool whole;  // Whether its packs are aligned and within the outer size.
+    Pack packs[FETCHES];
+} Mover;
+
+DEVICE Mover start_mover(GLOBAL const input *corner, const Layout layout, int64 outer_size,
+                         bool packed, const int tile, const bool along_depth) {
+    const int packs_in_line = (along_depth ? TILE_K : tile) / PACK;
+    Mover mover;
+    mover.tile = tile, mover.along_depth = along_depth;
+    mover.line = thread_index() / packs_in_line;
+    mover.place = thread_index() % packs_in_line * PACK;
+    mover.line_step = GROUP_SIZE / packs_in_line;
+    mover.line_stride = layout.strides[along_depth ? 0 : 1];
+    mover.place_stride = layout.strides[along_depth ? 1 : 0];
+    mover.next = corner + mover.line * mover.line_stride + mover.place * mover.place_stride;
+    mover.outer_size = smaller(outer_size, tile);
+    mover.whole = packed && mover.outer_size >= (along_depth ? tile : mover.place + PACK);
+    return mover;
+}
+
+DEVICE bool has_pack(const Mover *mover, int f) {
+    return (f + 1) * GROUP_SIZE <= PACKS_IN(mover->tile) ||
+           f * GROUP_SIZE + thread_index() < PACKS_IN(mover->tile);
+}
+
+// Reads the next panel into registers, with zeros past the operand's edges.
+DEVICE void fetch(Mover *mover, int64 depth_left) {
+    const int64 pack_stride = mover->line_step * mover->line_stride;
+    if (mover->whole && depth_left >= TILE_K) {
+#pragma unroll
+        for (int f = 0; f < FETCHES; f++)
+            if (has_pack(mover, f)) mover->packs[f] = load_pack(mover->next + f * pack_stride);
+    } else {
+        const int depth = smaller(depth_left, TILE_K);
+        const int lines = mover->along_depth ? mover->outer_size : depth;
+        const int places = mover->along_depth ? depth : mover->outer_size;
+#pragma unroll
+        for (int f = 0; f < FETCHES; f++) {
+            const int count = mover->line + f * mover->line_step < lines ? places - mover->place : 0;
+            if (has_pack(mover, f))
+                mover->packs[f] = gather_pack(mover->next + f * pack_stride, mover->place_stride, count);
+        }
+    }
+    mover->next += TILE_K * (mover->along_depth ? mover->place_stride : mover->line_stride);
+}
+
+// Stores the fetched panel, with its outer axis contiguous.
+DEVICE void deposit(const Mover *mover, const Layout layout, LOCAL Run *panel) {
+#pragma unroll
+    for (int f = 0; f < FETCHES; f++) {
+        if (!has_pack(mover, f)) continue;
+        const int line = mover->line + f * mover->line_step;
+#pragma unroll
+        for (int r = 0; r < PACK / RUN; r++) {
+            const int place = mover->place + r * RUN;
+            Run run;
+#pragma unroll
+            for (int i = 0; i < RUN; i++) {
+                run.at[i] = interpret(layout, mover->packs[f].at[r * RUN + i]);
+                if (mover->along_depth)
+                    ((LOCAL value *)panel)[(place + i) * PITCH(mover->tile) * RUN + line] = run.at[i];
+            }
+            if (!mover->along_depth) panel[line * PITCH(mover->tile) + place / RUN] = run;
+        }
+    }
+}
+
+// The place in the tile of a thread's i-th row or column.
+DEVICE int spread(int thread, int threads, int i) {
+    return (i / RUN * threads + thread) * RUN + i % RUN;
+}
+
+KERNEL void gemm_tiled(int64 first_group, PRODUCT_PARAMETERS) {
+    SHARED Run a_panels[2][TILE_K * PITCH(TILE_M)], b_panels[2][TILE_K * PITCH(TILE_N)];
+    const Task task = task_of(enter_group(first_group), work, extent);
+    const int thread_row = thread_index() / STRIP % THREAD_ROWS;
+    const int thread_column = thread_index() / (STRIP * THREAD_ROWS) * STRIP + thread_index() % STRIP;
+
+    a += locate(a_layout, batch, task.item) + task.begin * a_layout.strides[1];
+    b += locate(b_layout, batch, task.item) + task.begin * b_layout.strides[1];
+    Mover a_mover = start_mover(a + task.row * a_layout.strides[0], a_layout,
+                                extent.rows - task.row, work.a_packed, TILE_M, A_ALONG_DEPTH);
+    Mover b_mover = start_mover(b + task.column * b_layout.strides[0], b_layout,
+                                extent.columns - task.column, work.b_packed, TILE_N, B_ALONG_DEPTH);
+
+    Run sums[THREAD_M][THREAD_N / RUN];
+#pragma unroll
+    for (int i = 0; i < THREAD_M; i++)
+#pragma unroll
+        for (int j = 0; j < THREAD_N; j++) sums[i][j / RUN].at[j % RUN] = zero();
+
+    int64 left = is_zero(read_scalar(alphas, alpha_scalar, batch, task.item)) ? 0 : task.depth;
+    fetch(&a_mover, left), fetch(&b_mover, left);
+    for (int side = 0; left > 0; side ^= 1) {
+        // The other side may still be in use. This one was left before the previous barrier.
+        deposit(&a_mover, a_layout, a_panels[side]), deposit(&b_mover, b_layout, b_panels[side]);
+        synchronize_group();
+        left -= TILE_K;
+        fetch(&a_mover, left), fetch(&b_mover, left);
+#pragma unroll
+        for (int k = 0; k < TILE_K; k++) {
+            Run as[THREAD_M / RUN], bs[THREAD_N / RUN];
+#pragma unroll
+            for (int i = 0; i < THREAD_M / RUN; i++)
+                as[i] = a_panels[side][k * PITCH(TILE_M) + i * THREAD_ROWS + thread_row];
+#pragma unroll
+            for (int j = 0; j < THREAD_N / RUN; j++)
+                bs[j] = b_panels[side][k * PITCH(TILE_N) + j * THREAD_COLUMNS + thread_column];
+#pragma unroll
+            for (int i = 0; i < THREAD_M; i++)
+#pragma unroll
+                for (int j = 0; j < THREAD_N; j++)
+                    sums[i][j / RUN].at[j % RUN] = multiply_add(
+                        as[i / RUN].at[i % RUN], bs[j / RUN].at[j % RUN], sums[i][j / RUN].at[j % RUN]);
+        }
+    }
+
+    const Result result = open_result(RESULT_ARGUMENTS, task.item, task.slice);
+    if (extent.packed && task.column + TILE_N <= extent.columns) {
+#pragma unroll
+        for (int i = 0; i < THREAD_M; i++) {
+            const int64 row = task.row + spread(thread_row, THREAD_ROWS, i);
+#pragma unroll
+            for (int j = 0; j < THREAD_N; j += RUN)
+                if (row < extent.rows)
+                    write_whole_run(result, row, task.column + spread(thread_column, THREAD_COLUMNS, j),
+                                    sums[i][j / RUN]);
+        }
+        return;
+    }
+
+    // A rolled loop keeps the code small. It indexes a copy, so that the sums stay in registers.
+    value copy[THREAD_M * THREAD_N];
+#pragma unroll
+    for (int i = 0; i < THREAD_M * THREAD_N; i++)
+        copy[i] = sums[i / THREAD_N][i % THREAD_N / RUN].at[i % RUN];
+#pragma unroll 1
+    for (int i = 0; i < THREAD_M * THREAD_N; i++) {
+        const int64 row = task.row + spread(thread_row, THREAD_ROWS, i / THREAD_N);
+        const int64 column = task.column + spread(thread_column, THREAD_COLUMNS, i % THREAD_N);
+        if (row < extent.rows && column < extent.columns) write_element(result, row, column, copy[i]);
+    }
+}

@@ -1,0 +1,56 @@
+// How operands and scalars lie in memory. _planners/arguments.py fills these structs.
+//
+// An operand arrives as a pointer and a Layout, a scalar as a pointer and a Scalar. A batch has
+// BATCH_AXES axes, of which the last varies fastest. Everything counts elements.
+
+#include "types.h"
+
+typedef struct {
+    int64 count;
+    int64 sizes[BATCH_AXES];
+} Batch;
+
+typedef struct {
+    int64 offset;
+    int64 strides[2];  // Between rows and between columns. A vector has only the first.
+    int64 conjugated;
+    int64 batch_strides[BATCH_AXES];
+} Layout;
+
+typedef struct {
+    Layout layout;
+    real re, im;  // The value, where the pointer is null.
+} Scalar;
+
+// Takes the digit of base `size` off the low end of an index.
+DEVICE int64 take_digit(int64 *index, int64 size) {
+    const int64 whole = *index;
+    *index = whole < size ? 0 : (uint64)whole / (uint64)size;  // Most calls need no division.
+    return whole - *index * size;
+}
+
+// Where a batch item starts.
+DEVICE int64 locate(const Layout layout, const Batch batch, int64 item) {
+    int64 offset = layout.offset;
+#pragma unroll
+    for (int axis = BATCH_AXES - 1; axis > 0; axis--)
+        offset += take_digit(&item, batch.sizes[axis]) * layout.batch_strides[axis];
+    return offset + item * layout.batch_strides[0];
+}
+
+// The value that a stored element stands for.
+DEVICE value interpret(const Layout layout, input stored) {
+    return conjugate_if(layout.conjugated, from_input(stored));
+}
+
+DEVICE value read_scalar(GLOBAL const value *memory, const Scalar scalar, const Batch batch,
+                         int64 item) {
+    if (!memory) return make_value(scalar.re, scalar.im);
+    return conjugate_if(scalar.layout.conjugated, memory[locate(scalar.layout, batch, item)]);
+}
+
+// alpha x + beta y. A term whose scalar is zero is left out, whatever its operand holds.
+DEVICE value blend(value alpha, value x, value beta, value y) {
+    if (is_zero(beta)) return is_zero(alpha) ? zero() : scale(alpha, x);
+    return is_zero(alpha) ? scale(beta, y) : add(scale(alpha, x), scale(beta, y));
+}

@@ -1,0 +1,29 @@
+"""Planners turn operations into launches. They are pure functions, and touch no device."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from anyblas._core import operations
+from anyblas._core.operand import Scratch
+from anyblas._core.plan import Launch, Plan, Target
+from anyblas._planners import elementwise, givens, matrix_product, matrix_vector, reduction
+
+_PLANNERS: dict[type[operations.Operation], Callable[[Any, Target, Scratch], list[Launch]]] = {
+    operations.Copy: elementwise.plan_copy,
+    operations.Swap: elementwise.plan_swap,
+    operations.Convert: elementwise.plan_convert,
+    operations.Combine: elementwise.plan_combine,
+    operations.Rotate: elementwise.plan_rotate,
+    operations.RotateModified: elementwise.plan_rotate_modified,
+    operations.Givens: givens.plan_givens,
+    operations.GivensModified: givens.plan_givens_modified,
+    operations.Reduce: reduction.plan_reduce,
+    operations.MatrixVector: matrix_vector.plan_matrix_vector,
+    operations.MatrixProduct: matrix_product.plan_matrix_product,
+}
+
+
+def plan(steps: Iterable[operations.Operation], target: Target, scratch: Scratch) -> Plan:
+    """The launches that carry out `steps` in order. No step's result may be empty."""
+    launches = [each for step in steps for each in _PLANNERS[type(step)](step, target, scratch)]
+    return Plan(tuple(launches), scratch.slot, scratch.size)

@@ -1,0 +1,140 @@
+"""Plans for the operations on each element alone. See elementwise.h."""
+
+from dataclasses import dataclass
+from typing import Generic
+
+from anyblas import _tuning
+from anyblas._core import operations
+from anyblas._core.batch import AnyOperation, collapse_batch
+from anyblas._core.operand import Operand, Scratch
+from anyblas._core.plan import Argument, Launch, Target
+from anyblas._core.types import SCALAR_TYPES
+from anyblas._planners.arguments import (
+    Batch,
+    bits_to_cover,
+    ceil_div,
+    fitted_group_size,
+    pack_length,
+)
+
+_VECTORS = ("out", "x", "y", "y_out")
+
+
+@dataclass(frozen=True)
+class _Runs(Generic[AnyOperation]):
+    """An operation recast as a batch of runs, along each of which its scalars are constant."""
+
+    operation: AnyOperation
+    batch: Batch
+    target: Target
+
+    def launch(self, file: str, entry: str, **arguments: Argument) -> list[Launch]:
+        out, batch = self.operation.out, self.batch
+        tuning = _tuning.parameters(self.target, "elementwise", out.dtype)
+        group_size = fitted_group_size(tuning, self.target)
+        share = tuning["packs"] * pack_length(out.dtype)
+        length = out.shape[-1]
+        team_bits = bits_to_cover(ceil_div(length, share), group_size)
+        chunks = ceil_div(length, share << team_bits)
+        operands = self.operation.operands
+        packed = all(operands[name].is_packed(-1) for name in _VECTORS if name in operands)
+        return [
+            Launch(
+                batch.kernel(file, entry, GROUP_SIZE=group_size, PACKS=tuning["packs"]),
+                groups=ceil_div(batch.count * chunks << team_bits, group_size),
+                group_size=group_size,
+                arguments={
+                    "batch": batch.argument,
+                    "runs": (length, chunks, team_bits, packed),
+                    "out": batch.memory(out),
+                    "x": batch.memory(operands["x"]),
+                    **arguments,
+                },
+            )
+        ]
+
+
+def _as_runs(operation: AnyOperation, target: Target) -> _Runs[AnyOperation]:
+    operation = collapse_batch(operation, operation.out.rank)
+    rank = operation.out.rank
+    scalars = [each for name, each in operation.operands.items() if name not in _VECTORS]
+    if any(scalar.strides[rank - 1] for scalar in scalars):
+        operation = operation.with_operands(lambda operand: operand.inserted(rank))
+    elif rank == 1:
+        operation = operation.with_operands(lambda operand: operand.inserted(0))
+    return _Runs(operation, Batch(operation.out.shape[:-1], operation.out.dtype), target)
+
+
+def _pair(batch: Batch, y: Operand, y_out: Operand) -> dict[str, Argument]:
+    return {"y": batch.memory(y), "y_out": batch.memory(y_out)}
+
+
+def plan_copy(copy: operations.Copy, target: Target, scratch: Scratch) -> list[Launch]:
+    return _as_runs(copy, target).launch("copy.cl", "copy")
+
+
+def plan_swap(swap: operations.Swap, target: Target, scratch: Scratch) -> list[Launch]:
+    runs = _as_runs(swap, target)
+    swap = runs.operation
+    return runs.launch("copy.cl", "swap", **_pair(runs.batch, swap.y, swap.y_out))
+
+
+def plan_combine(combine: operations.Combine, target: Target, scratch: Scratch) -> list[Launch]:
+    runs = _as_runs(combine, target)
+    combine, batch = runs.operation, runs.batch
+    return runs.launch(
+        "combine.cl",
+        "combine",
+        alphas=batch.value(combine.alpha),
+        betas=batch.value(combine.beta),
+        y=batch.memory(combine.y),
+        always_reads_x=combine.always_reads_x,
+    )
+
+
+def plan_rotate(rotate: operations.Rotate, target: Target, scratch: Scratch) -> list[Launch]:
+    runs = _as_runs(rotate, target)
+    rotate, batch = runs.operation, runs.batch
+    return runs.launch(
+        "rotate.cl",
+        "rotate_plane",
+        **_pair(batch, rotate.y, rotate.y_out),
+        cosines=batch.value(rotate.c),
+        sines=batch.value(rotate.s),
+    )
+
+
+def plan_rotate_modified(
+    rotate: operations.RotateModified, target: Target, scratch: Scratch
+) -> list[Launch]:
+    runs = _as_runs(rotate, target)
+    rotate, batch = runs.operation, runs.batch
+    return runs.launch(
+        "rotate.cl",
+        "rotate_modified",
+        **_pair(batch, rotate.y, rotate.y_out),
+        params=batch.memory(rotate.param),
+    )
+
+
+def plan_convert(convert: operations.Convert, target: Target, scratch: Scratch) -> list[Launch]:
+    convert = collapse_batch(convert, convert.out.rank)
+    batch = Batch(convert.out.shape, convert.out.dtype)
+    arguments: dict[str, Argument] = {
+        "out": batch.memory(convert.out),
+        "x": batch.memory(convert.x),
+        "x_type": SCALAR_TYPES.index(convert.x.dtype) + 1,  # As types.h numbers them.
+    }
+    return [thread_per_item("convert.cl", "convert", batch, target, arguments)]
+
+
+def thread_per_item(
+    file: str, entry: str, batch: Batch, target: Target, arguments: dict[str, Argument]
+) -> Launch:
+    group_size = fitted_group_size(_tuning.parameters(target, "elementwise", batch.dtype), target)
+    return Launch(
+        batch.kernel(file, entry, GROUP_SIZE=group_size),
+        groups=ceil_div(batch.count, group_size),
+        group_size=group_size,
+        arguments={"batch": batch.argument, **arguments},
+    )

@@ -1,0 +1,38 @@
+"""Plans for setting up Givens rotations. See givens.cl."""
+
+from anyblas._core.batch import collapse_batch
+from anyblas._core.operand import Scratch
+from anyblas._core.operations import Givens, GivensModified
+from anyblas._core.plan import Argument, Launch, Target
+from anyblas._planners.arguments import Batch
+from anyblas._planners.elementwise import thread_per_item
+
+
+def plan_givens(givens: Givens, target: Target, scratch: Scratch) -> list[Launch]:
+    givens = collapse_batch(givens, givens.out.rank)
+    batch = Batch(givens.out.shape, givens.out.dtype)
+    arguments: dict[str, Argument] = {
+        "out": batch.memory(givens.out),
+        "c": batch.memory(givens.c),
+        "s": batch.memory(givens.s),
+        "a_values": batch.value(givens.a),
+        "b_values": batch.value(givens.b),
+    }
+    return [thread_per_item("givens.cl", "givens", batch, target, arguments)]
+
+
+def plan_givens_modified(givens: GivensModified, target: Target, scratch: Scratch) -> list[Launch]:
+    givens = collapse_batch(givens, givens.out.rank - 1)
+    batch = Batch(givens.out.shape[:-1], givens.out.dtype)
+    arguments: dict[str, Argument] = {
+        "out": batch.memory(givens.out),
+        "d1_out": batch.memory(givens.d1_out),
+        "d2_out": batch.memory(givens.d2_out),
+        "x1_out": batch.memory(givens.x1_out),
+        "d1_values": batch.value(givens.d1),
+        "d2_values": batch.value(givens.d2),
+        "x1_values": batch.value(givens.x1),
+        "y1_values": batch.value(givens.y1),
+        "clears_implied": givens.clears_implied,
+    }
+    return [thread_per_item("givens.cl", "givens_modified", batch, target, arguments)]

@@ -1,0 +1,114 @@
+"""Plans for the product of a matrix and a vector. See gemv.h."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from anyblas import _tuning
+from anyblas._core.batch import collapse_batch
+from anyblas._core.operand import Operand, Scratch
+from anyblas._core.operations import MatrixVector
+from anyblas._core.plan import Argument, Launch, Target
+from anyblas._planners.arguments import (
+    Batch,
+    bits_to_cover,
+    ceil_div,
+    fitted_group_size,
+    pack_length,
+    round_up,
+)
+from anyblas._planners.results import Result
+
+#: A second launch costs more than this many rounds do.
+_UNSLICED_ROUNDS = 4
+#: The fewest lanes whose packs make an efficient read of memory.
+_LEAST_LANES = 4
+
+
+@dataclass(frozen=True)
+class _Teams:
+    """How a kernel shares out a batch of matrices."""
+
+    blocks: int
+    team_bits: int
+    #: The columns that a team takes in one round.
+    round_depth: int
+    constants: dict[str, Any]
+    arguments: dict[str, Argument]
+
+
+def plan_matrix_vector(product: MatrixVector, target: Target, scratch: Scratch) -> list[Launch]:
+    product = collapse_batch(product, product.out.rank - 1)
+    a, out = product.a, product.out
+    batch, depth = Batch(out.shape[:-1], a.dtype), a.shape[-1]
+    by_rows = is_along_rows(a)
+    family = "gemv_rows" if by_rows else "gemv_columns"
+    tuning = _tuning.parameters(target, family, a.dtype)
+    group_size = fitted_group_size(tuning, target)
+    wanted_threads = target.units * tuning["threads_per_unit"]
+    share_out = _teams_along_rows if by_rows else _teams_down_columns
+    teams = share_out(batch, a, tuning, group_size, wanted_threads)
+
+    threads = batch.count * teams.blocks << teams.team_bits
+    rounds = ceil_div(depth, teams.round_depth)
+    slices = 1 if rounds <= _UNSLICED_ROUNDS else max(1, min(rounds, wanted_threads // threads))
+    slice_depth = round_up(ceil_div(max(depth, 1), slices), teams.round_depth)
+    slices = ceil_div(max(depth, 1), slice_depth)
+
+    row = len(batch.shape)
+    result, summing = Result(
+        batch,
+        out.inserted(row),
+        product.alpha if depth else 0,
+        product.beta,
+        product.y and product.y.inserted(row),
+    ).sliced(slices, target, scratch)
+    packed = a.is_packed(-1 if by_rows else -2)
+    kernel = batch.kernel(
+        f"{family}.cl", family, output=result.out.dtype, GROUP_SIZE=group_size, **teams.constants
+    )
+    arguments: dict[str, Argument] = {
+        **result.arguments,
+        "work": (depth, slice_depth, teams.blocks, teams.team_bits, packed),
+        "a": batch.memory(a),
+        "x": batch.memory(product.x),
+        **teams.arguments,
+    }
+    return [Launch(kernel, ceil_div(threads * slices, group_size), group_size, arguments), *summing]
+
+
+def is_along_rows(matrix: Operand) -> bool:
+    """Whether a matrix is read better along its rows than down its columns."""
+    (rows, row_stride), (columns, column_stride) = matrix.axes[-2:]
+    if rows == 1 or columns == 1:
+        return rows == 1
+    return row_stride == 0 or 0 < abs(column_stride) <= abs(row_stride)
+
+
+def _teams_along_rows(
+    batch: Batch, a: Operand, tuning: dict[str, Any], group_size: int, wanted_threads: int
+) -> _Teams:
+    rows, depth = a.shape[-2:]
+    blocks, packs = ceil_div(rows, tuning["rows"]), ceil_div(depth, pack_length(a.dtype))
+    # Small teams spend less on merging, so they are as small as leaves the device busy.
+    needed = ceil_div(wanted_threads, batch.count * blocks)
+    size = max(ceil_div(packs, tuning["rounds"]), min(packs, max(needed, _LEAST_LANES)))
+    team_bits = bits_to_cover(size, group_size)
+    return _Teams(
+        blocks, team_bits, pack_length(a.dtype) << team_bits, {"ROWS": tuning["rows"]}, {}
+    )
+
+
+def _teams_down_columns(
+    batch: Batch, a: Operand, tuning: dict[str, Any], group_size: int, wanted_threads: int
+) -> _Teams:
+    rows, depth = a.shape[-2:]
+    packs = ceil_div(rows, pack_length(a.dtype))
+    lane_bits = bits_to_cover(packs, min(tuning["lanes"], group_size))
+    layer_bits = bits_to_cover(ceil_div(depth, tuning["loads"]), group_size >> lane_bits)
+    return _Teams(
+        blocks=ceil_div(packs, 1 << lane_bits),
+        team_bits=lane_bits + layer_bits,
+        round_depth=tuning["loads"] << layer_bits,
+        constants={"LOADS": tuning["loads"]},
+        arguments={"lane_bits": lane_bits},
+    )

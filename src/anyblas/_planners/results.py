@@ -1,0 +1,77 @@
+"""The last step of every product, and the summing of its slices. See result.h."""
+
+from dataclasses import dataclass
+
+from anyblas import _tuning
+from anyblas._core.operand import Operand, Scalar, Scratch
+from anyblas._core.plan import Argument, Launch, Target
+from anyblas._core.types import accumulator_of
+from anyblas._planners.arguments import Batch, bits_to_cover, ceil_div, fitted_group_size
+
+#: A thread of sum_slices adds about this many, where it has company.
+_SLICES_PER_THREAD = 8
+#: Neighbouring threads that read neighbouring elements, at the least: a whole memory sector.
+_LEAST_LANES = 8
+
+
+@dataclass(frozen=True)
+class Result:
+    """out = alpha sum + beta c, where out and c are batches of matrices."""
+
+    batch: Batch
+    out: Operand
+    alpha: Scalar
+    beta: Scalar = 0
+    c: Operand | None = None
+    slices: int = 1
+    #: The elements from one slice's matrices to the next's.
+    slice_stride: int = 0
+
+    @property
+    def arguments(self) -> dict[str, Argument]:
+        packed = self.out.is_packed(-1) and (self.c is None or self.c.is_packed(-1))
+        return {
+            "batch": self.batch.argument,
+            "extent": (*self.out.shape[-2:], self.slices, self.slice_stride, packed),
+            "out": self.batch.memory(self.out),
+            "alphas": self.batch.value(self.alpha),
+            "betas": self.batch.value(self.beta),
+            "c": self.batch.memory(self.c),
+        }
+
+    def sliced(
+        self, slices: int, target: Target, scratch: Scratch
+    ) -> "tuple[Result, list[Launch]]":
+        """Where a kernel that cuts its sums into slices must write, and what must follow it."""
+        if slices == 1:
+            return self, []
+        whole = scratch.packed((slices, *self.out.shape), accumulator_of(self.batch.dtype))
+        partials = Result(
+            self.batch,
+            whole.with_axes(whole.axes[1:]),
+            self.alpha,
+            slices=slices,
+            slice_stride=whole.strides[0] // whole.dtype.itemsize,
+        )
+        return partials, [self._sum_of(partials, target)]
+
+    def _sum_of(self, partials: "Result", target: Target) -> Launch:
+        batch = self.batch
+        tuning = _tuning.parameters(target, "sum_slices", batch.dtype)
+        group_size = fitted_group_size(tuning, target)
+        layers = ceil_div(partials.slices, _SLICES_PER_THREAD)
+        lanes = group_size >> bits_to_cover(layers, group_size // _LEAST_LANES)
+        return Launch(
+            batch.kernel(
+                "sum_slices.cl", "sum_slices", output=self.out.dtype, GROUP_SIZE=group_size
+            ),
+            groups=ceil_div(self.out.size, lanes),
+            group_size=group_size,
+            arguments={
+                **self.arguments,
+                "partials": batch.memory(partials.out),
+                "slices": partials.slices,
+                "slice_stride": partials.slice_stride,
+                "lane_bits": lanes.bit_length() - 1,
+            },
+        )

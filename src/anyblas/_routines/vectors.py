@@ -1,0 +1,149 @@
+"""Level 1: routines that make vectors from vectors."""
+
+from anyblas._core import operand, operations
+from anyblas._core.operand import Operand
+from anyblas._dispatch.call import Call
+from anyblas._dispatch.routine import routine
+from anyblas._routines import Array, Scalar
+
+
+def axpy(
+    x: Array, y: Array, *, alpha: Scalar = 1, beta: Scalar | None = None, out: Array | None = None
+) -> Array:
+    """alpha x + beta y, where beta defaults to 1.
+
+    >>> axpy([1, 2], [10, 20], alpha=3)
+    array([13., 26.])
+    """
+    return _axpy.run((x, y, alpha, beta, out))
+
+
+def scal(x: Array, alpha: Scalar, *, out: Array | None = None) -> Array:
+    """alpha x. Unlike elsewhere, a zero alpha still multiplies, so NaN stays NaN.
+
+    >>> scal([[1, 2], [3, 4]], [10, -1])
+    array([[10., 20.],
+           [-3., -4.]])
+    """
+    return _scal.run((x, alpha, out))
+
+
+def copy(x: Array, *, out: Array | None = None) -> Array:
+    """x, bit for bit.
+
+    >>> copy([1, 2])
+    array([1., 2.])
+    """
+    return _copy.run((x, out))
+
+
+def swap(x: Array, y: Array) -> None:
+    """Exchange the values of x and y. This is the one routine that writes its operands.
+
+    >>> a = np.array([[1.0, 2.0], [3.0, 4.0]])
+    >>> swap(a[:, 0], a[:, 1])
+    >>> a
+    array([[2., 1.],
+           [4., 3.]])
+    """
+    _swap.run((x, y))
+
+
+def rot(
+    x: Array, y: Array, c: Scalar, s: Scalar, *, out: tuple[Array | None, ...] | None = None
+) -> tuple[Array, Array]:
+    """(c x + s y, c y - conj(s) x): a plane rotation, as `rotg` sets it up. c is real.
+
+    >>> rot([3], [4], 0.0, 1.0)
+    (array([4.]), array([-3.]))
+    """
+    results: tuple[Array, Array] = _rot.run((x, y, c, s, *_rot.outs(out)))
+    return results
+
+
+def rotm(
+    x: Array, y: Array, param: Array, *, out: tuple[Array | None, ...] | None = None
+) -> tuple[Array, Array]:
+    """(h11 x + h12 y, h21 x + h22 y): a modified rotation, as `rotmg` sets it up.
+
+    The last axis of `param` is [flag, h11, h21, h12, h22], all real. Flag -1 uses the four entries,
+    0 implies h11 = h22 = 1, 1 implies h12 = 1 and h21 = -1, and -2 implies the identity. Implied
+    entries are not read.
+
+    >>> rotm([1], [2], [-1, 1, 3, 2, 4])
+    (array([5.]), array([11.]))
+    """
+    results: tuple[Array, Array] = _rotm.run((x, y, param, *_rotm.outs(out)))
+    return results
+
+
+def _vector(call: Call) -> Operand:
+    call.require_type()
+    return call.operand("x")
+
+
+def _pair(call: Call) -> dict[str, Operand]:
+    x = _vector(call)
+    length = x.shape[-1:]
+    y = call.operand("y", length)
+    return {
+        "x": x,
+        "y": y,
+        "out": call.result(length, like=x),
+        "y_out": call.result(length, like=y, index=1),
+    }
+
+
+def _repeated(scalar: operand.Scalar, x: Operand) -> operand.Scalar:
+    """A scalar for each element of a vector, as elementwise operations take it."""
+    return scalar.inserted(x.rank - 1, x.shape[-1]) if isinstance(scalar, Operand) else scalar
+
+
+@routine("axpy", {"x": 1, "y": 1}, ("alpha", "beta"))
+def _axpy(call: Call) -> operations.Combine:
+    x = _vector(call)
+    y = call.operand("y", x.shape[-1:])
+    return operations.Combine(
+        alpha=_repeated(call.scalar("alpha"), x),
+        x=x,
+        beta=_repeated(call.scalar("beta"), x) if call.has("beta") else 1,
+        y=y,
+        out=call.result(x.shape[-1:], like=y),
+    )
+
+
+@routine("scal", {"x": 1}, ("alpha",))
+def _scal(call: Call) -> operations.Combine:
+    x = _vector(call)
+    alpha = _repeated(call.scalar("alpha"), x)
+    return operations.Combine(call.result(x.shape[-1:], like=x), x, alpha, always_reads_x=True)
+
+
+@routine("copy", {"x": 1})
+def _copy(call: Call) -> operations.Copy:
+    x = _vector(call)
+    return operations.Copy(call.result(x.shape[-1:], like=x), x)
+
+
+@routine("swap", {"x": 1, "y": 1}, results=0)
+def _swap(call: Call) -> operations.Swap:
+    x = _vector(call)
+    y = call.operand("y", x.shape[-1:])
+    return operations.Swap(
+        x=x, y=y, out=call.overwritten("x", x.shape), y_out=call.overwritten("y", y.shape)
+    )
+
+
+@routine("rot", {"x": 1, "y": 1}, ("c", "s"), results=2)
+def _rot(call: Call) -> operations.Rotate:
+    vectors = _pair(call)
+    c, s = call.scalar("c", real=True), call.scalar("s")
+    return operations.Rotate(**vectors, c=_repeated(c, vectors["x"]), s=_repeated(s, vectors["x"]))
+
+
+@routine("rotm", {"x": 1, "y": 1}, ("param",), results=2)
+def _rotm(call: Call) -> operations.RotateModified:
+    vectors = _pair(call)
+    param = call.scalar_array("param", (5,), real=True)
+    length = vectors["x"].shape[-1]
+    return operations.RotateModified(**vectors, param=param.inserted(len(call.batch), length))

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+import anyblas
+from tests.support.kits import has_device
+
+if not has_device("opencl"):
+    pytest.skip("no opencl device", allow_module_level=True)
+
+import pyopencl as cl
+import pyopencl.array
+
+ONES = np.ones(1000, np.float32)
+
+
+@pytest.fixture(scope="module")
+def context():
+    """The user's own context, not the one that anyblas makes."""
+    return cl.Context(anyblas.to_device(ONES, "opencl").context.devices)
+
+
+def test_work_waits_for_another_queue_without_blocking_the_host(context):
+    first, second = cl.CommandQueue(context), cl.CommandQueue(context)
+    x, y, source = (cl.array.to_device(queue, ONES) for queue in (first, second, first))
+    anyblas.scal(source, 5, out=source)
+    anyblas.axpy(x, y, out=y).finish()
+    gate = cl.UserEvent(context)
+    cl.enqueue_copy(first, x.base_data, source.base_data, wait_for=[gate])
+    for _ in range(20):
+        anyblas.axpy(x, y, out=y)
+    gate.set_status(cl.command_execution_status.COMPLETE)
+    assert np.array_equal(y.get(), 102 * ONES)
+
+
+def test_an_out_of_order_queue(context):
+    queue = cl.CommandQueue(
+        context, properties=cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
+    )
+    x = cl.array.to_device(queue, np.ones(200_000, np.float32))
+    totals = [anyblas.sum(anyblas.scal(x, 2, out=x)) for _ in range(5)]
+    assert [int(total.get()) for total in totals] == [400_000 << i for i in range(5)]
+
+
+def test_an_array_without_a_queue(context):
+    x = cl.array.to_device(cl.CommandQueue(context), ONES).with_queue(None)
+    assert anyblas.to_host(anyblas.sum(x)) == 1000
+
+
+def test_overlapping_sub_buffers(context):
+    queue, values = cl.CommandQueue(context), np.arange(9000, dtype=np.float32)
+    whole = cl.array.to_device(queue, values)
+    x, out = (
+        cl.array.Array(queue, 7976, np.float32, data=whole.base_data.get_sub_region(start, 31904))
+        for start in (0, 4096)
+    )
+    anyblas.copy(x, out=out)
+    assert np.array_equal(whole.get()[1024:], values[:7976])
+
+
+def test_arrays_of_two_contexts_are_refused(context):
+    mine = cl.array.to_device(cl.CommandQueue(context), ONES)
+    with pytest.raises(ValueError, match="axpy: y is in another context"):
+        anyblas.axpy(mine, anyblas.to_device(ONES, "opencl"))

@@ -1,0 +1,67 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.kits import KITS, has_device, is_present, open_kit
+from tests.support.stage import Stage
+
+# PoCL would compile each kernel a second time, for its exact launch.
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+os.environ.pop("ANYBLAS_DEVICE", None)
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("ANYBLAS_TEST_EXAMPLES", "25")),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+NO_KERNELS = (
+    "NO KERNEL WAS TESTED: there is no OpenCL or CUDA device. Install an OpenCL driver "
+    "(pocl-opencl-icd on Debian and Ubuntu, pocl from Homebrew or conda-forge) and run again."
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require",
+        default="",
+        help=f"Kits that must be present and not skipped, separated by commas: {', '.join(KITS)}.",
+    )
+
+
+def pytest_configure(config):
+    for name in filter(None, config.getoption("require").split(",")):
+        if name not in KITS or not is_present(name):
+            raise pytest.UsageError(f"--require names {name}, which is not present")
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.line(f"Kits present: {', '.join(filter(is_present, KITS))}")
+    if not (has_device("opencl") or has_device("cuda")):
+        terminalreporter.section("KERNELS SKIPPED", red=True, bold=True)
+        terminalreporter.line(NO_KERNELS, red=True, bold=True)
+
+
+@pytest.fixture(params=list(filter(is_present, KITS)))
+def kit(request):
+    """Every array library on every device that is present."""
+    return open_kit(request.param)
+
+
+@pytest.fixture(params=list(filter(is_present, ("host", "opencl", "cuda"))))
+def stage(request):
+    """Every device that is present, with the arrays that anyblas itself makes there."""
+    return Stage(open_kit(request.param))
+
+
+@pytest.fixture(params=["opencl", "cuda"])
+def accelerator(request):
+    """The name of each kind of device that runs kernels."""
+    if not has_device(request.param):
+        pytest.skip(f"no {request.param} device")
+    return request.param

@@ -1,0 +1,52 @@
+"""Threads, forks and start-up."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+import anyblas
+from tests.support.reference import S
+
+
+def output_of(program):
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_threads_share_plans_but_not_arguments_or_scratch(stage):
+    def work(number):
+        x = anyblas.to_device(np.full(100_000, number, S), stage.kit.device)
+        totals = [anyblas.sum(anyblas.scal(x, factor)) for factor in range(20)]
+        return [int(anyblas.to_host(total)) for total in totals]
+
+    with ThreadPoolExecutor(4) as pool:
+        totals = list(pool.map(work, range(8)))
+    assert totals == [[100_000 * number * factor for factor in range(20)] for number in range(8)]
+
+
+def test_import_loads_no_driver_and_no_other_library():
+    loaded = output_of("import sys, anyblas; print(*{name.split('.')[0] for name in sys.modules})")
+    assert not {"cuda", "cupy", "jax", "pyopencl", "rich", "scipy", "torch"} & set(loaded.split())
+
+
+def test_a_forked_child_is_refused_the_device_but_keeps_the_host(accelerator):
+    program = f"""
+import os, anyblas
+x = anyblas.to_device([1, 2], "{accelerator}")
+anyblas.to_host(anyblas.sum(x))
+if os.fork() == 0:
+    try:
+        anyblas.sum(x)
+    except anyblas.DeviceError as error:
+        print(error, anyblas.sum([1, 2]), flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert (
+        output_of(program).split("was in use before this process was forked")[1].endswith("3.0\n")
+    )

@@ -1,0 +1,55 @@
+"""A short run of every kernel family, for Oclgrind and compute-sanitizer to watch.
+
+    python -m tests.kernels.exercise DEVICE
+
+Each array fills its allocation exactly, so that any access past its end is seen.
+"""
+
+import sys
+
+import numpy as np
+
+import anyblas
+
+
+def calls(dtype):
+    random = np.random.default_rng(0)
+
+    def array(*shape):
+        return random.integers(-1, 2, shape).astype(dtype)
+
+    x, y = array(2, 45), array(2, 45)
+    yield anyblas.axpy, (x, y), {"alpha": np.array([2, 0], np.int32)}
+    yield anyblas.copy, (array(1001),), {}
+    yield anyblas.swap, (x, y), {}
+    yield anyblas.rot, (x, y, 2, 3), {}
+    yield anyblas.rotm, (x, y, [-1, 1, 2, 3, 4]), {}
+    yield anyblas.rotg, (x, y), {}
+    yield anyblas.rotmg, [np.ones(3, np.float32)] * 4, {}
+    for vectors in (x, array(41_003)):
+        yield anyblas.dotc, (vectors, vectors), {}
+        for reduce in (anyblas.asum, anyblas.nrm2, anyblas.iamax):
+            yield reduce, (vectors,), {}
+    for m, n in ((21, 16), (3, 9001), (2001, 8)):
+        yield anyblas.gemv, (array(m, n), array(n)), {}
+        yield anyblas.gemv, (array(m, n), array(m)), {"trans": "T"}
+    for m, n, k in ((40, 24, 56), (35, 9, 21), (8, 8, 1000)):
+        yield anyblas.gemm, (array(m, k), array(k, n), array(m, n)), {"beta": 2}
+        yield anyblas.gemm, (array(k, m), array(n, k)), {"trans_a": "T", "trans_b": "T"}
+
+
+def main(device):
+    count = 0
+    for dtype in (np.float16, np.float32, np.complex128):
+        for routine, operands, options in calls(dtype):
+            expected = routine(*operands, **options)
+            with anyblas.use_device(device):
+                found = routine(*operands, **options)
+            if expected is not None:
+                np.testing.assert_allclose(found, expected, rtol=2e-3, err_msg=routine.__name__)
+            count += 1
+    print(f"{count} calls on {device} agree with the host.")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

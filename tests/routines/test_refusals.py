@@ -1,0 +1,113 @@
+"""A bad argument gets an error that names the routine and the argument, and nothing is written."""
+
+import re
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import as_strided
+
+import anyblas
+from anyblas import axpy, copy, dot, gemm, gemv, iamax, nrm2, rot, rotg, rotm, rotmg, scal, swap
+
+x, y, a = np.ones(3), np.ones(4), np.ones((4, 3))
+z, single, small = x.astype(complex), x.astype(np.float32), np.ones((2, 2), np.int8)
+
+TYPE_ERRORS = {
+    "axpy: y has type float32, but must have float64, as x has": lambda out: axpy(
+        x, single, out=out
+    ),
+    "axpy: y is None, but must be an array": lambda out: axpy(x, None, out=out),
+    "axpy: x is a number, but must be a vector": lambda out: axpy(2.0, x, out=out),
+    "axpy: x is a str, but must be an array": lambda out: axpy("abc", x, out=out),
+    "axpy: alpha is complex, but must be real for float64": lambda out: axpy(
+        x, x, alpha=1j, out=out
+    ),
+    "axpy: alpha is complex, but must be real": lambda out: axpy(x, x, alpha=np.array(1j), out=out),
+    "axpy: alpha is None": lambda out: axpy(x, x, alpha=None, out=out),
+    "axpy: alpha has type <U1": lambda out: axpy(x, x, alpha=np.array("a"), out=out),
+    "copy: x has type int64, but must be float16,": lambda out: copy(np.arange(3), out=out),
+    "copy: x has type >f8": lambda out: copy(x.astype(">f8"), out=out),
+    "copy: x is a masked array": lambda out: copy(np.ma.array(x), out=out),
+    "copy: x is a list that holds something other": lambda out: copy(["a", "b", "c"], out=out),
+    "copy: out has type float64, but must have float32": lambda out: copy(single, out=out),
+    "copy: out is a number": lambda out: copy(x, out=3),
+    "dot: x has type complex128. Use dotc, which conjugates x, or dotu": lambda out: dot(z, z),
+    "rot: c is complex, but must be real": lambda out: rot(z, z, 1j, 0),
+    "rot: out is not a tuple, but must be a tuple of 2": lambda out: rot(x, x, 1, 0, out=out),
+    "rot: out has 1 entries": lambda out: rot(x, x, 1, 0, out=(out,)),
+    "rotm: param must be an array": lambda out: rotm(x, x, 1, out=(out, None)),
+    "rotg: b has type float32": lambda out: rotg(x, single, out=(out, None, None)),
+    "rotg: b is None": lambda out: rotg(x, None),
+    "rotmg: d1 has type complex128": lambda out: rotmg(z, z, z, z),
+    "gemv: beta is required where y is given": lambda out: gemv(a.T, y, x, out=out),
+    "gemv: beta must be 0 or None without y": lambda out: gemv(a.T, y, beta=1, out=out),
+    "gemv: beta must be 0 or None": lambda out: gemv(a.T, y, beta=np.array(1.0), out=out),
+    "gemv: trans is True, but must be 'N', 'T' or 'C'": lambda out: gemv(a, y, trans=True, out=out),
+    "gemv: trans is ['T']": lambda out: gemv(a, y, trans=["T"], out=out),
+    "gemm: out_dtype is float32, but a product of float64": lambda out: gemm(
+        a, a.T, out_dtype="f4"
+    ),
+    "gemm: c has type int8, but a product of int8 must be int32": lambda out: gemm(
+        small, small, small, beta=1
+    ),
+    "gemm: alpha has type float64, which does not convert": lambda out: gemm(
+        small, small, alpha=x[0, ...]
+    ),
+}
+
+VALUE_ERRORS = {
+    "axpy: y has shape (4,), but must end in (3,) to fit x of shape (3,)": lambda out: axpy(
+        x, y, out=out
+    ),
+    "axpy: the batch shapes must broadcast, but are x (4,), y (2,)": lambda out: axpy(a, a[:2]),
+    "scal: alpha has shape (3,), but must broadcast to the batch's shape ()": lambda out: scal(
+        x, x, out=out
+    ),
+    "scal: alpha has 1e+300, which is beyond the range of float32": lambda out: scal(single, 1e300),
+    "scal: alpha cannot be read": lambda out: scal(x, 10**400, out=out),
+    "nrm2: x has shape (), but must be a vector": lambda out: nrm2(np.array(1.0)),
+    "iamax: x has shape (0,), but must not be empty": lambda out: iamax(x[:0]),
+    "copy: x is a nested list whose rows differ": lambda out: copy([[1], [2, 3]]),
+    "copy: out has shape (3,), but must have (4,)": lambda out: copy(y, out=out),
+    "copy: out is a list, but must be writable": lambda out: copy(x, out=[0, 0, 0]),
+    "copy: out is read-only": lambda out: copy(x, out=np.broadcast_to(out, 3)),
+    "copy: out overlaps itself": lambda out: copy(a[:2, :2], out=as_strided(out, (2, 2), (8, 8))),
+    "swap: x overlaps y, but both are written": lambda out: swap(out[:2], out[1:]),
+    "swap: y has shape (3,), but must have (4, 3)": lambda out: swap(a, out),
+    "rot: out[0] overlaps out[1]": lambda out: rot(x, x, 1, 0, out=(out, out)),
+    "rotm: param has shape (4,), but must broadcast": lambda out: rotm(x, x, y, out=(out, None)),
+    "gemv: a has shape (3,), but must be a matrix": lambda out: gemv(x, x, out=out),
+    "gemv: x has shape (3,), but must end in (4,) to fit a": lambda out: gemv(
+        a, x, trans="t", out=out
+    ),
+    "gemv: trans is 'X', but must be 'N', 'T' or 'C'": lambda out: gemv(a.T, y, trans="X", out=out),
+    "gemm: b has shape (4, 3), but must give op(b) 3 rows": lambda out: gemm(a, a),
+    "gemm: precision is 'fast', but must be 'ieee',": lambda out: gemm(a, a.T, precision="fast"),
+    "gemm: alpha is 0.5, but must be an integer": lambda out: gemm(small, small, alpha=0.5),
+    "to_device: name is 'tpu', but must be": lambda out: anyblas.to_device(x, "tpu"),
+}
+
+
+@pytest.mark.parametrize("message", TYPE_ERRORS | VALUE_ERRORS)
+def test_refusal(message):
+    out = np.full(3, 7.0)
+    kind, calls = (TypeError, TYPE_ERRORS) if message in TYPE_ERRORS else (ValueError, VALUE_ERRORS)
+    with pytest.raises(kind, match=f"^{re.escape(message)}"):
+        calls[message](out)
+    assert out.tolist() == [7, 7, 7]
+
+
+def test_a_warm_call_still_checks_its_numbers():
+    assert gemv(a, x, beta=0).tolist() == [3] * 4
+    with pytest.raises(TypeError, match="beta must be 0"):
+        gemv(a, x, beta=2)
+
+
+def test_operands_on_different_devices(accelerator):
+    there = anyblas.to_device(x, accelerator)
+    with pytest.raises(
+        ValueError, match=f"axpy: y is on host, but .* x, which is on {accelerator}:0"
+    ):
+        axpy(there, x)
+    with pytest.raises(ValueError, match=f"scal: alpha is on {accelerator}:0"):
+        scal(x, anyblas.to_device(2.0, accelerator))

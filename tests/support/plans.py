@@ -1,0 +1,100 @@
+"""Plans for devices that need not be present."""
+
+from contextlib import contextmanager
+from unittest import mock
+
+import numpy as np
+
+import anyblas
+from anyblas._arrays import READERS
+from anyblas._arrays.library import Description, Library
+from anyblas._core.operand import Operand, dense_strides
+from anyblas._core.plan import Target
+from anyblas._devices.device import Accelerator
+from anyblas._dispatch.routine import forget_prepared_calls
+
+A100 = Target("cuda", "gpu", "sm_80", "A100", 108, 1024, 163 << 10, 40 << 20)
+H100 = Target("cuda", "gpu", "sm_90", "H100", 132, 1024, 227 << 10, 50 << 20)
+SMALL_GPU = Target("opencl", "gpu", "", "small", 8, 128, 16 << 10, 1 << 20)
+
+
+class Recorder(Accelerator):
+    """A device that keeps the plans that it is given, and runs nothing."""
+
+    name = "recorder"
+
+    def __init__(self, target):
+        self.target = target
+        self.plans = []
+
+    def load(self, plan):
+        self.plans.append(plan)
+        return lambda values, owners, stream: None
+
+    def download(self, address, owner, destination, stream):
+        raise NotImplementedError
+
+    def array(self, dtype, *shape, order="C", residue=0):
+        dtype = np.dtype(dtype)
+        strides = dense_strides(shape, dtype.itemsize, order)
+        return Phantom(self, Operand(0, dtype, shape, strides, residue=residue))
+
+    @property
+    def launches(self):
+        return [launch for plan in self.plans for launch in plan.launches]
+
+
+class Phantom:
+    """An array without memory."""
+
+    def __init__(self, place, operand):
+        self.place, self.operand = place, operand
+
+
+class PhantomLibrary(Library):
+    def reads(self, kind):
+        return kind is Phantom
+
+    def read(self, array):
+        return (self, array.place, array.operand), id(array) << 64, array
+
+    def describe(self, form):
+        return Description(*form[1:])
+
+    def allocator(self, shape, dtype, order, place):
+        return lambda stream: place.array(dtype, *shape, order=order)
+
+
+READERS[Phantom] = PhantomLibrary().read
+
+
+def call_every_family(device, dtype):
+    """Calls that between them reach each kernel that serves the type."""
+    x, a = device.array(dtype, 1 << 20), device.array(dtype, 512, 1 << 14)
+    anyblas.axpy(x, x, alpha=device.array(np.int32))
+    anyblas.copy(x)
+    anyblas.swap(x, device.array(dtype, 1 << 20))
+    anyblas.rot(x, x, 1, 0)
+    anyblas.rotm(x, x, device.array(np.float32, 5))
+    anyblas.rotg(x, x)
+    if dtype.kind != "c":
+        anyblas.rotmg(x, x, x, x)
+    anyblas.dotc(x, x)
+    for reduce in (anyblas.sum, anyblas.nrm2, anyblas.iamax):
+        reduce(x)
+    anyblas.gemv(a, device.array(dtype, 1 << 14))
+    anyblas.gemv(a, device.array(dtype, 512), trans="T")
+    anyblas.gemm(a, a, trans_b="T")
+    anyblas.gemm(a, a, trans_a="T")
+    anyblas.gemm(device.array(dtype, 7, 7), device.array(dtype, 7, 7))
+
+
+@contextmanager
+def planning_with(name, replacement):
+    """Replace a part of the planners, with no plan made before or after it in the way."""
+    forget_prepared_calls()
+    try:
+        with mock.patch(f"anyblas._planners.{name}", replacement):
+            yield
+    finally:
+        forget_prepared_calls()

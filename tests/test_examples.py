@@ -1,0 +1,52 @@
+"""The examples, and the code in the docstrings and the docs, run as shown."""
+
+import doctest
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import anyblas
+
+ROOT = Path(__file__).parent.parent
+
+
+def run_example(name, *arguments):
+    command = [sys.executable, ROOT / "examples" / name, *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def failures_in(text, names):
+    test = doctest.DocTestParser().get_doctest(text.replace("```", ""), names, "docs", None, 0)
+    return doctest.DocTestRunner().run(test).failed
+
+
+@pytest.mark.parametrize("name", anyblas.__all__)
+def test_docstring(name):
+    assert not failures_in(getattr(anyblas, name).__doc__, {"np": np, **vars(anyblas)})
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda x: x.name
+)
+def test_page(page):
+    assert not failures_in(page.read_text(encoding="utf-8"), {})
+
+
+def test_pca_of_a_photograph(stage):
+    done = run_example("pca.py", "--device", stage.kit.device, "--step", "8")
+    assert done.returncode == 0, done.stderr
+    assert "agree with NumPy" in done.stdout
+
+
+def test_pca_of_a_file(tmp_path):
+    random = np.random.default_rng(0)
+    np.save(tmp_path / "image.npy", random.normal(size=(60, 70)).cumsum(0).cumsum(1))
+    np.save(tmp_path / "line.npy", np.ones(5))
+    assert (
+        "agree with NumPy"
+        in run_example("pca.py", tmp_path / "image.npy", "--device", "host").stdout
+    )
+    assert "must be an image" in run_example("pca.py", tmp_path / "line.npy").stderr
