@@ -45,8 +45,10 @@ def main(device):
             expected = routine(*operands, **options)
             with anyblas.use_device(device):
                 found = routine(*operands, **options)
-            if expected is not None:
-                np.testing.assert_allclose(found, expected, rtol=2e-3, err_msg=routine.__name__)
+            several = isinstance(expected, tuple)
+            for pair in zip(found, expected, strict=True) if several else [(found, expected)]:
+                if expected is not None:
+                    np.testing.assert_allclose(*pair, rtol=2e-3, err_msg=routine.__name__)
             count += 1
     print(f"{count} calls on {device} agree with the host.")
 

@@ -12,6 +12,7 @@ from anyblas._devices.device import HOST, Place, Stream
 
 _TORCH_TYPES = {dtype: getattr(torch, dtype.name) for dtype in SCALAR_TYPES}
 _NUMPY_TYPES = {theirs: ours for ours, theirs in _TORCH_TYPES.items()}
+_COMPLEX_TYPES = frozenset({torch.complex64, torch.complex128})
 
 
 class TorchLibrary(Library):
@@ -29,14 +30,16 @@ class TorchLibrary(Library):
         address = array.data_ptr()
         if not address and array.numel():
             raise ValueError(f"is a tensor on {array.device} that has no memory of its own")
+        # Each of these questions costs a tenth of a microsecond or two, so the dearer are skipped.
+        dtype = array.dtype
         form = (
             self,
-            array.dtype,
+            dtype,
             array.shape,
-            array.stride(),
+            None if array.is_contiguous() else array.stride(),
             address % PACK_BYTES,
             array.device,
-            array.is_conj(),
+            dtype in _COMPLEX_TYPES and array.is_conj(),
             array.is_neg(),
         )
         return form, address, array
@@ -48,6 +51,7 @@ class TorchLibrary(Library):
         if device.type not in ("cpu", "cuda") or (device.type == "cuda" and torch.version.hip):
             raise ValueError(f"is on {device}, but must be on the CPU or on an NVIDIA GPU")
         dtype = _NUMPY_TYPES[torch_type]
+        steps = dense_strides(shape, 1) if steps is None else steps
         strides = tuple(step * dtype.itemsize for step in steps)
         operand = Operand(0, dtype, tuple(shape), strides, 0, residue, conjugated, negated)
         place = HOST if device.type == "cpu" else open_indexed("cuda", device.index)
@@ -62,8 +66,7 @@ class TorchLibrary(Library):
         # The public torch.cuda.current_stream takes as long as the launch does.
         return torch._C._cuda_getCurrentRawStream(place.index)
 
-    def note_write(self, owner: Any) -> None:
-        torch.autograd.graph.increment_version(owner)
+    note_write = staticmethod(torch.autograd.graph.increment_version)
 
 
 LIBRARY = TorchLibrary()

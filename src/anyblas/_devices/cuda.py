@@ -1,10 +1,9 @@
 """CUDA devices, each in its primary context, which PyTorch, CuPy and JAX also use."""
 
-import ctypes
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from ctypes import byref, c_size_t, c_void_p
 from functools import cache
 from typing import Any
 
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from anyblas._core.errors import DeviceError
 from anyblas._core.plan import Kernel, Launch, Plan, Target
 from anyblas._devices.cuda_driver import bare_function, call, failure
-from anyblas._devices.cuda_launch import THREAD, Binder, launch_function
+from anyblas._devices.cuda_launch import bind
 from anyblas._devices.device import Accelerator, Device, Program
 from anyblas._devices.nvrtc import compile_cubin
 from anyblas._kernels import source_of
@@ -70,7 +69,7 @@ class CudaDevice(Accelerator):
         self.index = index
         self.name = f"cuda:{index}"
         self._handle = call(driver.cuDeviceGet, index)
-        self._context = call(driver.cuDevicePrimaryCtxRetain, self._handle)
+        self._context = _Context(int(call(driver.cuDevicePrimaryCtxRetain, self._handle)))
         major, minor = (self.attribute(f"COMPUTE_CAPABILITY_{x}") for x in ("MAJOR", "MINOR"))
         self.target = Target(
             language="cuda",
@@ -92,60 +91,48 @@ class CudaDevice(Accelerator):
         attribute = getattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
         return int(call(driver.cuDeviceGetAttribute, attribute, self._handle))
 
-    @contextmanager
-    def current(self) -> Iterator[None]:
-        call(driver.cuCtxPushCurrent, self._context)
-        try:
-            yield
-        finally:
-            call(driver.cuCtxPopCurrent)
+    def current(self) -> "_Context":
+        """A block in which this device's context is the thread's."""
+        return self._context
 
     def load(self, plan: Plan) -> Program:
-        binder = Binder(slots=plan.scratch_slot + 1)
-        bound = [
-            binder.bind(
+        launchers = [
+            bind(
                 launch,
                 self._function_for(launch),
                 range(first, min(first + MOST_GROUPS, launch.groups)),
+                plan.scratch_slot,
                 starts_early=position > 0 and self.target.cuda_capability >= 90,
             )
             for position, launch in enumerate(plan.launches)
             for first in range(0, launch.groups, MOST_GROUPS)
         ]
-        constants, scratch_bytes = binder.constants, plan.scratch_bytes
-        context, pool = int(self._context), int(self._pool)
-        launch_kernel, (get_context, allocate, free) = launch_function(), _hot_functions()
 
         def run(values: list[Any], owners: Sequence[Any], stream: int) -> None:
-            packed, extra, answer = THREAD.buffers
-            get_context(answer)
-            if answer[0] != context:
-                with self.current():
-                    return run(values, owners, stream)
-            scratch = 0
-            if scratch_bytes:
-                if status := allocate(answer, scratch_bytes, pool, stream):
-                    raise failure(status, f"allocating {scratch_bytes} bytes of scratch memory")
-                scratch = answer[0]
-            try:
-                sources = [*values, scratch, stream, *constants]
-                for launch in bound:
-                    launch.pack_into(packed, 0, *launch.gather(sources))
-                    if status := launch_kernel(packed, launch.function, None, extra):
-                        raise failure(status, "launching a kernel")
-            finally:
-                if scratch:
-                    free(scratch, stream)
+            with self.current():
+                scratch = self._allocate(plan.scratch_bytes, stream) if plan.scratch_bytes else 0
+                try:
+                    for launcher in launchers:
+                        if status := launcher(values, scratch, stream):
+                            raise failure(status, "launching a kernel")
+                finally:
+                    if scratch:
+                        _free(scratch, stream)
 
-        return run
+        def run_single(values: list[Any], owners: Sequence[Any], stream: int) -> None:
+            # The thread nearly always has the right context. If not, the driver refuses the launch.
+            if launchers[0](values, 0, stream):
+                run(values, owners, stream)
+
+        return run_single if len(launchers) == 1 and not plan.scratch_bytes else run
 
     def allocate(self, size: int, stream: int) -> int:
         with self.current():
-            return int(call(driver.cuMemAllocFromPoolAsync, max(size, 1), self._pool, stream))
+            return self._allocate(max(size, 1), stream)
 
     def free(self, address: int, stream: int) -> None:
         with self.current():
-            call(driver.cuMemFreeAsync, address, stream)
+            _free(address, stream)
 
     def upload(self, address: int, source: NDArray[Any], stream: int) -> None:
         """Copy a contiguous array to the device. Pageable memory is free for reuse on return."""
@@ -191,7 +178,13 @@ class CudaDevice(Accelerator):
     def _is_capturing(stream: int) -> bool:
         return bool(call(driver.cuStreamIsCapturing, stream))
 
-    def _create_pool(self) -> Any:
+    def _allocate(self, size: int, stream: int) -> int:
+        address, allocate = c_void_p(), bare_function("cuMemAllocFromPoolAsync")
+        if status := allocate(byref(address), c_size_t(size), self._pool, c_void_p(stream)):
+            raise failure(status, f"allocating {size:,} bytes on {self.name}")
+        return address.value or 0
+
+    def _create_pool(self) -> c_void_p:
         properties = driver.CUmemPoolProps()
         properties.allocType = driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
         properties.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
@@ -201,7 +194,7 @@ class CudaDevice(Accelerator):
         with self.current():
             pool = call(driver.cuMemPoolCreate, properties)
             call(driver.cuMemPoolSetAttribute, pool, threshold, driver.cuuint64_t(retained))
-        return pool
+        return c_void_p(int(pool))
 
     def _function_for(self, launch: Launch) -> int:
         kernel = launch.kernel
@@ -220,11 +213,19 @@ class CudaDevice(Accelerator):
         return self._functions[kernel]
 
 
-@cache
-def _hot_functions() -> tuple[Any, Any, Any]:
-    pointer = ctypes.c_void_p
-    return (
-        bare_function("cuCtxGetCurrent", pointer),
-        bare_function("cuMemAllocFromPoolAsync", pointer, ctypes.c_size_t, pointer, pointer),
-        bare_function("cuMemFreeAsync", pointer, pointer),
-    )
+class _Context:
+    def __init__(self, handle: int) -> None:
+        self._handle = c_void_p(handle)
+        self._push, self._pop = bare_function("cuCtxPushCurrent"), bare_function("cuCtxPopCurrent")
+
+    def __enter__(self) -> None:
+        if status := self._push(self._handle):
+            raise failure(status, "entering its context")
+
+    def __exit__(self, *exception: object) -> None:
+        self._pop(None)
+
+
+def _free(address: int, stream: int) -> None:
+    # This fails only after an earlier failure, which is the one to report.
+    bare_function("cuMemFreeAsync")(c_void_p(address), c_void_p(stream))

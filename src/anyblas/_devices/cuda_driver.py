@@ -1,6 +1,7 @@
 """Checked calls to CUDA's driver."""
 
 import ctypes
+from functools import cache
 from typing import Any
 
 from cuda.bindings import driver
@@ -27,7 +28,13 @@ def call(function: Any, *arguments: Any) -> Any:
     return values[0] if values else None
 
 
-def bare_function(name: str, *argument_types: Any) -> Any:
-    """A driver function through ctypes, which costs less for each call than the bindings do."""
+@cache
+def bare_function(name: str) -> Any:
+    """A driver function through ctypes, which costs less for each call than the bindings do.
+
+    Its arguments must be ctypes objects, since converting them is much of what a call costs.
+    """
     address = call(driver.cuGetProcAddress, name.encode(), 12000, 0)
-    return ctypes.CFUNCTYPE(ctypes.c_int, *argument_types)(int(address))
+    function = ctypes.CFUNCTYPE(ctypes.c_int)(int(address))
+    function.argtypes = None  # type: ignore[assignment]
+    return function

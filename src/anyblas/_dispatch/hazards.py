@@ -7,8 +7,8 @@ from anyblas._core.operations import Operation, Swap
 from anyblas._core.overlap import coincide, overlap
 from anyblas._dispatch.call import Call
 
-#: For each pair, the bytes between the two addresses, or None where they are too far apart to meet.
-Distances = tuple[int | None, ...]
+#: The pairs whose extents meet, each with the bytes from the output's address to the other's.
+Meetings = tuple[tuple[int, int], ...]
 
 
 class Hazards:
@@ -30,18 +30,17 @@ class Hazards:
             for out, name in product(operation.OUTPUTS, operands)
             if out in operands and operands[out].slot != operands[name].slot
         ]
-        #: Two slots, and the open range of distances from the first at which their extents meet.
-        self.windows = [
-            (out.slot, other.slot, out.extent[0] - other.extent[1], out.extent[1] - other.extent[0])
-            for out, _, other in self._pairs
-        ]
+        #: Each pair's number and slots, and the open range of distances at which its extents meet.
+        self.windows = []
+        for pair, (out, _, other) in enumerate(self._pairs):
+            low, high = out.extent[0] - other.extent[1], out.extent[1] - other.extent[0]
+            self.windows.append((pair, out.slot, other.slot, low, high))
 
-    def endangered(self, distances: Distances) -> frozenset[str]:
+    def endangered(self, meetings: Meetings) -> frozenset[str]:
         """The inputs that must be copied first. Outputs that overlap each other are refused."""
         operation, names = self._operation, set()
-        for (out, name, other), distance in zip(self._pairs, distances, strict=True):
-            if distance is None:
-                continue
+        for pair, distance in meetings:
+            out, name, other = self._pairs[pair]
             harmless_if_same = name in operation.IN_PLACE or isinstance(operation, Swap)
             if harmless_if_same and coincide(out, other, distance):
                 continue

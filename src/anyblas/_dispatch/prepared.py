@@ -9,7 +9,7 @@ from anyblas._core.operand import Scratch
 from anyblas._core.operations import Operation
 from anyblas._devices.device import HOST, Accelerator, Program
 from anyblas._dispatch.call import Call
-from anyblas._dispatch.hazards import Hazards
+from anyblas._dispatch.hazards import Hazards, Meetings
 from anyblas._dispatch.lowering import lower
 from anyblas._dispatch.selection import chosen_device
 from anyblas._dispatch.staging import run_elsewhere, with_uploads
@@ -58,58 +58,63 @@ class PreparedCall:
         self._endangered = lru_cache(maxsize=16)(hazards.endangered)
         self._program = cache(lambda endangered: _build(call, operation, endangered))
 
+        #: Takes the arguments, a new list of their addresses and numbers, and one of their owners.
         self.run = self._run_on_device
         if self._place is HOST:
             self.run = self._run_from_host
         elif any(array.place is HOST for array in call.arrays.values()):
             self.run = self._upload_scalars
 
-    def _run_on_device(self, arguments: Sequence[Any], values: Any, owners: Any) -> Any:
-        place, values = self._place, [*values, *self._padding]
+    def _run_on_device(self, arguments: Any, values: list[Any], owners: list[Any]) -> Any:
+        values += self._padding
         for check in self._checks:
             check(values)
-        program = self._program(self._find_endangered(values))
+        program, place = self._program(self._find_endangered(values)), self._place
         stream = self._stream_of(owners[self._leader_slot], place)
         if self._allocations:
-            arguments, owners = self._allocate(arguments, values, owners, stream)
-        for slot, library in self._guests:
-            library.acquire(owners[slot], place, stream)
-        program(values, owners, stream)
-        for slot, library in self._guests:
-            library.release(owners[slot], place, stream)
+            arguments = self._allocate(arguments, values, owners, stream)
+        if self._guests:
+            for slot, library in self._guests:
+                library.acquire(owners[slot], place, stream)
+            program(values, owners, stream)
+            for slot, library in self._guests:
+                library.release(owners[slot], place, stream)
+        else:
+            program(values, owners, stream)
         return self._finish(arguments, owners)
 
-    def _run_from_host(self, arguments: Sequence[Any], values: Any, owners: Any) -> Any:
-        place, values = chosen_device(), [*values, *self._padding]
+    def _run_from_host(self, arguments: Any, values: list[Any], owners: list[Any]) -> Any:
+        place = chosen_device()
+        values += self._padding
         for check in self._checks:
             check(values)
         endangered = self._find_endangered(values)
-        results, owners = self._allocate(arguments, values, owners, None)
+        results = self._allocate(arguments, values, owners, None)
         if isinstance(place, Accelerator):
             run_elsewhere(self._call, self._again, arguments, values, place)
         else:
             self._program(endangered)(values, owners, None)
         return self._finish(results, owners)
 
-    def _upload_scalars(self, arguments: Sequence[Any], values: Any, owners: Any) -> Any:
+    def _upload_scalars(self, arguments: Any, values: list[Any], owners: list[Any]) -> Any:
         assert isinstance(self._place, Accelerator)
         return self._again(with_uploads(self._call, arguments, values, self._place))
 
     def _find_endangered(self, values: list[Any]) -> frozenset[str]:
-        distances = [
-            distance if low < (distance := values[other] - values[out]) < high else None
-            for out, other, low, high in self._windows
-        ]
-        return self._endangered(tuple(distances))
+        meetings: Meetings = ()
+        for pair, out, other, low, high in self._windows:
+            if low < values[other] - values[out] < high:
+                meetings += ((pair, values[other] - values[out]),)
+        return self._endangered(meetings)
 
     def _allocate(
-        self, arguments: Sequence[Any], values: list[Any], owners: Sequence[Any], stream: Any
-    ) -> tuple[list[Any], list[Any]]:
-        arguments, owners = list(arguments), list(owners)
+        self, arguments: Sequence[Any], values: list[Any], owners: list[Any], stream: Any
+    ) -> list[Any]:
+        arguments = list(arguments)
         for slot, allocate, read in self._allocations:
             arguments[slot] = allocate(stream)
             _, values[slot], owners[slot] = read(arguments[slot])
-        return arguments, owners
+        return arguments
 
     def _finish(self, arguments: Any, owners: Sequence[Any]) -> Any:
         for slot, note_write in self._write_notes:

@@ -24,13 +24,18 @@ class Routine:
 
     def run(self, arguments: Sequence[Any], *flags: Any) -> Any:
         """`arguments` are in the order of the signature's parameters."""
+        forms, values, owners = [], [], []
         try:
-            forms, values, owners = zip(*[READERS[type(each)](each) for each in arguments])  # noqa: B905
-            prepared = _prepare(self, forms, *flags)
+            for argument in arguments:
+                form, value, owner = READERS[type(argument)](argument)
+                forms.append(form)
+                values.append(value)
+                owners.append(owner)
+            run = _prepare(self, flags, *forms)
         except Exception:
             self._explain(arguments, flags)
             raise
-        return prepared.run(arguments, values, owners)
+        return run(arguments, values, owners)
 
     def outs(self, out: Any) -> Sequence[Any]:
         """The entries of `out`, for a routine with several results."""
@@ -57,9 +62,9 @@ class Routine:
             self.prepare(forms, flags)
 
 
-@lru_cache(maxsize=_PREPARED_CALLS, typed=True)
-def _prepare(routine: Routine, forms: tuple[Any, ...], *flags: Any) -> PreparedCall:
-    return routine.prepare(forms, flags)
+@lru_cache(maxsize=_PREPARED_CALLS)
+def _prepare(routine: Routine, flags: tuple[Any, ...], *forms: Any) -> Callable[..., Any]:
+    return routine.prepare(forms, flags).run
 
 
 def routine(

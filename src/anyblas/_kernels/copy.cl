@@ -5,10 +5,11 @@
 KERNEL void copy(int64 first_group, Batch batch, Runs runs,
                  GLOBAL input *out, Layout out_layout,
                  GLOBAL const input *x, Layout x_layout) {
-    const Share share = share_of(enter_group(first_group), runs);
-    if (share.item >= batch.count) return;
-    store_share(out, out_layout, batch, share,
-                resolve(x_layout, load_share(x, x_layout, batch, share)));
+    Share share = share_of(enter_group(first_group), runs);
+    IF_SHARE(share, batch) {
+        const Elements xs = load_share(x, x_layout, batch, share);
+        store_share(out, out_layout, batch, share, resolve(x_layout, xs));
+    }
 }
 
 KERNEL void swap(int64 first_group, Batch batch, Runs runs,

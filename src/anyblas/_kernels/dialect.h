@@ -23,6 +23,12 @@ typedef unsigned char uchar;
 #define ALIGNED(bytes) __align__(bytes)
 #define HAS_FLOAT64 1
 
+// A plain store of 16 bytes may be split, when the compiler merges it with others of single words.
+DEVICE void store_16_bytes(uint4 *pointer, uint4 bits) {
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" :: "l"(pointer),
+                 "r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w) : "memory");
+}
+
 DEVICE int thread_index() { return threadIdx.x; }
 DEVICE void synchronize_group() { __syncthreads(); }
 
@@ -70,6 +76,7 @@ typedef ulong uint64;
 #define SHARED __local
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 
+#define store_16_bytes(pointer, bits) (*(pointer) = (bits))
 #define thread_index() ((int)get_local_id(0))
 #define synchronize_group() barrier(CLK_LOCAL_MEM_FENCE)
 #define enter_group(first_group) ((first_group) + (int64)get_group_id(0))

@@ -21,7 +21,7 @@ typedef struct {
     int64 available;   // How many elements lie from there to the end of the run.
     int element_step;  // From one of a pack's elements to the next.
     int pack_step;
-    bool whole;        // Whether all of the share can move as packs.
+    bool can_be_whole, whole;  // Whether all of the share can move as packs, and does.
 } Share;
 
 typedef struct { Pack packs[PACKS]; } Elements;
@@ -39,8 +39,19 @@ DEVICE Share share_of(int64 group, const Runs runs) {
     share.element_step = runs.packed ? 1 : team_size;
     share.pack_step = team_size * PACK;
     share.available = runs.length - share.first;
-    share.whole = runs.packed && (PACKS - 1) * share.pack_step + PACK <= share.available;
+    share.whole = share.can_be_whole =
+        runs.packed && (PACKS - 1) * share.pack_step + PACK <= share.available;
     return share;
+}
+
+// Runs the next block if the thread has a share. The block is compiled twice, so that whole shares
+// take a short and straight path, which counts in a kernel of a few microseconds.
+#define IF_SHARE(share, batch) \
+    _Pragma("unroll") for (int whole = 1; whole >= 0; whole--) if (is_of_kind(&share, batch, whole))
+
+DEVICE bool is_of_kind(Share *share, const Batch batch, bool whole) {
+    share->whole = whole;
+    return share->item < batch.count && share->can_be_whole == whole;
 }
 
 DEVICE int position_of(const Share share, int i) {
@@ -77,7 +88,7 @@ DEVICE void store_share(GLOBAL input *memory, const Layout layout, const Batch b
     if (share.whole) {
 #pragma unroll
         for (int p = 0; p < PACKS; p++)
-            *(GLOBAL uint4 *)(run + share.first + p * share.pack_step) = elements.packs[p].bits;
+            store_pack(run + share.first + p * share.pack_step, elements.packs[p]);
     } else {
 #pragma unroll
         for (int i = 0; i < SHARE; i++)

@@ -47,15 +47,17 @@ typedef struct ALIGNED(RUN * sizeof(output)) { output at[RUN]; } OutputRun;
 
 // The run must lie within a packed result.
 DEVICE void write_whole_run(const Result result, int64 row, int64 column, const Run sums) {
-    OutputRun run;
+    union { OutputRun run; uint4 bits; } both;
     if (is_zero(result.beta)) {
 #pragma unroll
         for (int i = 0; i < RUN; i++)
-            run.at[i] = to_output(blend(result.alpha, sums.at[i], zero(), zero()));
+            both.run.at[i] = to_output(blend(result.alpha, sums.at[i], zero(), zero()));
     } else {
-        run = *(GLOBAL const OutputRun *)(result.c + row * result.c_strides[0] + column);
+        both.run = *(GLOBAL const OutputRun *)(result.c + row * result.c_strides[0] + column);
 #pragma unroll
-        for (int i = 0; i < RUN; i++) run.at[i] = blend_output(result, sums.at[i], run.at[i]);
+        for (int i = 0; i < RUN; i++) both.run.at[i] = blend_output(result, sums.at[i], both.run.at[i]);
     }
-    *(GLOBAL OutputRun *)(result.out + row * result.out_strides[0] + column) = run;
+    GLOBAL output *first = result.out + row * result.out_strides[0] + column;
+    if (sizeof(OutputRun) == 16) store_16_bytes((GLOBAL uint4 *)first, both.bits);
+    else *(GLOBAL OutputRun *)first = both.run;
 }

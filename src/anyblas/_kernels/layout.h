@@ -51,6 +51,8 @@ DEVICE value read_scalar(GLOBAL const value *memory, const Scalar scalar, const 
 
 // alpha x + beta y. A term whose scalar is zero is left out, whatever its operand holds.
 DEVICE value blend(value alpha, value x, value beta, value y) {
-    if (is_zero(beta)) return is_zero(alpha) ? zero() : scale(alpha, x);
-    return is_zero(alpha) ? scale(beta, y) : add(scale(alpha, x), scale(beta, y));
+    // Adding minus zero changes nothing, not even the sign of a zero.
+    const value absent = is_zero(alpha) && is_zero(beta) ? zero() : negate(zero());
+    const value first = scale(alpha, x), second = scale(beta, y);
+    return add(is_zero(alpha) ? absent : first, is_zero(beta) ? absent : second);
 }

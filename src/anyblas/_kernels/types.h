@@ -122,11 +122,15 @@ DEVICE Pack zero_pack() {
     return pack;
 }
 
-// `first` must be aligned to 16 bytes.
+// In these two, `first` must be aligned to 16 bytes.
 DEVICE Pack load_pack(GLOBAL const input *first) {
     Pack pack;
     pack.bits = *(GLOBAL const uint4 *)first;
     return pack;
+}
+
+DEVICE void store_pack(GLOBAL input *first, const Pack pack) {
+    store_16_bytes((GLOBAL uint4 *)first, pack.bits);
 }
 
 // Reads at most `count` elements, of any stride and alignment. The rest of the pack is zero.

@@ -22,6 +22,8 @@ from anyblas._planners.results import Result
 _UNSLICED_ROUNDS = 4
 #: The fewest lanes whose packs make an efficient read of memory.
 _LEAST_LANES = 4
+#: The share of the wanted threads that counts as enough.
+_NEARLY_FULL = 0.9
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,14 @@ def _teams_down_columns(
 ) -> _Teams:
     rows, depth = a.shape[-2:]
     packs = ceil_div(rows, pack_length(a.dtype))
-    lane_bits = bits_to_cover(packs, min(tuning["lanes"], group_size))
+    # Long pieces of columns read best. Shorter ones make more teams, which can spare the slicing.
+    lanes = min(tuning["lanes"], group_size)
+    filling_lanes = batch.count * packs * group_size / wanted_threads
+    if filling_lanes >= _LEAST_LANES * _NEARLY_FULL / 2:
+        lanes = max(
+            min(lanes, 1 << int(filling_lanes / _NEARLY_FULL).bit_length() - 1), _LEAST_LANES
+        )
+    lane_bits = bits_to_cover(packs, min(lanes, group_size))
     layer_bits = bits_to_cover(ceil_div(depth, tuning["loads"]), group_size >> lane_bits)
     return _Teams(
         blocks=ceil_div(packs, 1 << lane_bits),

@@ -34,7 +34,7 @@ def plan_reduce(reduce: Reduce, target: Target, scratch: Scratch) -> list[Launch
     batch, length = Batch(reduce.out.shape, x.dtype), x.shape[-1]
     tuning = _tuning.parameters(target, "reduce", x.dtype)
     group_size = fitted_group_size(tuning, target)
-    packs = max(1, tuning["packs"] // 2) if y else tuning["packs"]
+    packs = tuning["packs"]
 
     # Where the batch is the faster axis in memory, neighbouring threads take different vectors.
     across = batch.shape[-1] if 0 < abs(x.strides[-2]) < abs(x.strides[-1]) else 1

@@ -10,11 +10,9 @@ from anyblas._planners.arguments import ceil_div, pack_length, round_up
 
 #: Slices are no deeper than this, so that kernels can count their depth in 32 bits.
 _DEEPEST_SLICE = 1 << 30
-#: What a group spends before and after its main loop, as a depth.
-_STARTUP_DEPTH = 48
-#: What summing slices costs: a launch, and writing and reading the partial results.
+#: What a further launch costs, and the bytes that each unit moves in a nanosecond.
 _LAUNCH_NS = 2000
-_BYTES_PER_UNIT_NS = 20
+_MEMORY_RATE, _CACHE_RATE = 22, 30
 
 
 @dataclass(frozen=True)
@@ -27,12 +25,23 @@ class Tile:
     part: tuple[int, int]
     resident: int
     rate: float
+    startup: float
+    alone: float = 1
     stages: int = 2
 
     @property
     def group_size(self) -> int:
         parts = (self.size[0] // self.part[0]) * (self.size[1] // self.part[1])
         return parts if self.family == "gemm_tiled" else 32 * parts
+
+    def nanoseconds(self, groups: int, depth: int) -> float:
+        """How long one unit takes over that many groups."""
+        waves, rest = divmod(groups, self.resident)
+        load: float = groups
+        if rest:  # Fewer groups hide less of each other's waiting.
+            load += (1 / self.alone - 1) * (self.resident - rest) / (self.resident - 1)
+        looping = load * self.size[0] * self.size[1] * depth / self.rate
+        return looping + (waves + bool(rest)) * self.startup
 
     def local_bytes(self, a_along_depth: bool, b_along_depth: bool) -> int:
         m, n, k = self.size
@@ -102,6 +111,7 @@ def _tilings(tile: Tile, count: int, m: int, n: int, k: int, units: int) -> Iter
     tile_m, tile_n, tile_k = tile.size
     row_tiles, column_tiles, k = ceil_div(m, tile_m), ceil_div(n, tile_n), max(k, 1)
     tiles = count * row_tiles * column_tiles
+    memory_time = count * ((m + n) * k + m * n) * tile.dtype.itemsize / (units * _MEMORY_RATE)
     partial_bytes = 2 * count * m * n * accumulator_of(tile.dtype).itemsize
     # No slicing, or as much as gives each unit a whole number of groups.
     loads = range(2 * tile.resident + 1)
@@ -110,10 +120,9 @@ def _tilings(tile: Tile, count: int, m: int, n: int, k: int, units: int) -> Iter
     ):
         slice_depth = round_up(ceil_div(k, wanted), tile_k)
         slices = ceil_div(k, slice_depth)
-        load: float = ceil_div(tiles * slices, units)
-        if load < tile.resident:
-            load += (tile.resident - load) / 4  # Fewer groups hide less of each other's waiting.
-        time = load * tile_m * tile_n * (slice_depth + _STARTUP_DEPTH) / tile.rate
+        time = tile.nanoseconds(ceil_div(tiles * slices, units), slice_depth)
+        # Where memory sets the pace, the tile with time to spare is still a little ahead.
+        time = max(time, memory_time + (time - memory_time) / 20)
         if slices > 1:
-            time += _LAUNCH_NS + slices * partial_bytes / (units * _BYTES_PER_UNIT_NS)
+            time += _LAUNCH_NS + slices * partial_bytes / (units * _CACHE_RATE)
         yield Tiling(tile, row_tiles, column_tiles, slices, slice_depth, time)
