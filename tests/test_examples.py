@@ -50,3 +50,9 @@ def test_pca_of_a_file(tmp_path):
         in run_example("pca.py", tmp_path / "image.npy", "--device", "host").stdout
     )
     assert "must be an image" in run_example("pca.py", tmp_path / "line.npy").stderr
+
+
+def test_logdet(stage):
+    done = run_example("logdet.py", "--device", stage.kit.device, "--order", "3000")
+    assert done.returncode == 0, done.stderr
+    assert "They agree" in done.stdout

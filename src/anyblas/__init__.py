@@ -9,9 +9,23 @@ from anyblas._core.errors import DeviceError
 from anyblas._devices import devices
 from anyblas._devices.device import Device
 from anyblas._dispatch.selection import use_device
+from anyblas._routines.extensions import dgmm, geam, im2col, tpttr, trttp
 from anyblas._routines.givens import rotg, rotmg
 from anyblas._routines.matrix_product import gemm
-from anyblas._routines.matrix_vector import gemv
+from anyblas._routines.matrix_vector import gbmv, gemv
+from anyblas._routines.rank_updates import (
+    ger,
+    gerc,
+    geru,
+    her,
+    her2,
+    hpr,
+    hpr2,
+    spr,
+    spr2,
+    syr,
+    syr2,
+)
 from anyblas._routines.reductions import (
     asum,
     dot,
@@ -24,7 +38,9 @@ from anyblas._routines.reductions import (
     nrm2,
     sum,  # noqa: A004
 )
+from anyblas._routines.symmetric_vector import hbmv, hemv, hpmv, sbmv, spmv, symv
 from anyblas._routines.transfers import to_device, to_host
+from anyblas._routines.triangular_vector import tbmv, tbsv, tpmv, tpsv, trmv, trsv
 from anyblas._routines.vectors import axpy, copy, rot, rotm, scal, swap
 
 __version__ = "0.1.0"
@@ -37,13 +53,27 @@ __all__ = [
     "axpy",
     "copy",
     "devices",
+    "dgmm",
     "dot",
     "dotc",
     "dotu",
+    "gbmv",
+    "geam",
     "gemm",
     "gemv",
+    "ger",
+    "gerc",
+    "geru",
+    "hbmv",
+    "hemv",
+    "her",
+    "her2",
+    "hpmv",
+    "hpr",
+    "hpr2",
     "iamax",
     "iamin",
+    "im2col",
     "imax",
     "imin",
     "nrm2",
@@ -51,10 +81,25 @@ __all__ = [
     "rotg",
     "rotm",
     "rotmg",
+    "sbmv",
     "scal",
+    "spmv",
+    "spr",
+    "spr2",
     "sum",
     "swap",
+    "symv",
+    "syr",
+    "syr2",
+    "tbmv",
+    "tbsv",
     "to_device",
     "to_host",
+    "tpmv",
+    "tpsv",
+    "tpttr",
+    "trmv",
+    "trsv",
+    "trttp",
     "use_device",
 ]

@@ -81,3 +81,24 @@ def test_cpu_tensors_follow_use_device(accelerator):
         doubled = anyblas.scal(z.conj(), 2)
         anyblas.scal(z, 1j, out=z.conj())
     assert (doubled.tolist(), z.tolist()) == ([2 - 4j, -6j], [-2 - 1j, -3])
+
+
+def test_im2col_is_unfold(device):
+    image = torch.randn(2, 3, 9, 11, device=device)
+    window = {"kernel_size": (2, 3), "padding": 1, "stride": (2, 1), "dilation": 2}
+    assert torch.equal(anyblas.im2col(image, **window), torch.nn.functional.unfold(image, **window))
+
+
+@pytest.mark.parametrize("order", [5, 300])
+def test_structured_matrices_may_be_lazy_conjugates(device, order):
+    a = torch.randn(order, order, dtype=torch.complex128, device=device) / order
+    a, x = (a + torch.eye(order, device=device)).conj(), a[0].conj()
+    for call in (
+        lambda a, x: anyblas.hemv(a, x, uplo="L"),
+        lambda a, x: anyblas.trsv(a, x, uplo="U", trans="C"),
+        lambda a, x: anyblas.her2(x, a[1], a, uplo="L", alpha=2j),
+        lambda a, x: anyblas.trttp(a, uplo="U"),
+        lambda a, x: anyblas.dgmm(a, x),
+        lambda a, x: anyblas.im2col(a[None], kernel_size=2),
+    ):
+        torch.testing.assert_close(call(a, x), call(a.resolve_conj(), x.resolve_conj()))

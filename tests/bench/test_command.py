@@ -1,11 +1,11 @@
 import json
+from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
 
 import anyblas
 from anyblas._bench import cases
-from anyblas._bench.cases import Case
 from anyblas._cli import app
 
 
@@ -19,10 +19,7 @@ def tiny_cases(monkeypatch):
     found = {
         (case.routine, case.letter): case for case in cases.all_cases() if case.letter in "HSZ"
     }
-    tiny = [
-        Case(x.group, x.routine, x.letter, (40, 24, 56)[: len(x.sizes)], x.flags)
-        for x in found.values()
-    ]
+    tiny = [replace(x, sizes=(40, 24, 56)[: len(x.sizes)]) for x in found.values()]
     monkeypatch.setattr(cases, "all_cases", lambda: tiny)
     monkeypatch.setattr("anyblas._bench.runner._RUNS", 1)
     return tiny

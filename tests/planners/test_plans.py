@@ -32,9 +32,8 @@ def test_arguments_match_the_kernels_parameters(target, dtype):
         for name, argument in launch.arguments.items():
             assert declared.pop(0)[-1] == name
             if isinstance(argument, Memory | Value):
-                assert declared.pop(0)[0] == (
-                    "Layout" if isinstance(argument, Memory) else "Scalar"
-                )
+                kinds = ("Layout", "Matrix") if isinstance(argument, Memory) else ("Scalar",)
+                assert declared.pop(0)[0] in kinds
         assert not declared
         assert launch.group_size <= target.max_group_size
         assert launch.dynamic_local_bytes <= target.local_bytes
@@ -66,3 +65,25 @@ def test_a_plan_serves_every_value_of_a_scalar():
     for alpha in (0, 1, 2.5):
         anyblas.axpy(x, x, alpha=alpha, out=x)
     assert len(device.launches) == 1
+
+
+def test_a_batch_of_small_problems_is_one_launch():
+    device = Recorder(H100)
+    a, x = device.array(S, 100_000, 12, 12), device.array(S, 100_000, 12)
+    for routine in (anyblas.symv, anyblas.trmv, anyblas.trsv, anyblas.sbmv, anyblas.tbsv):
+        routine(a, x, uplo="L")
+    anyblas.syr(x, a, uplo="L")
+    assert [len(plan.launches) for plan in device.plans] == [1] * 6
+
+
+@pytest.mark.parametrize("bands", [2, 200])
+@pytest.mark.parametrize("order", "CF")
+def test_band_work_is_in_proportion_to_the_band(bands, order):
+    device, n = Recorder(H100), 1 << 24
+    a, x = device.array(S, bands, n, order=order), device.array(S, n)
+    anyblas.sbmv(a, x, uplo="L")
+    anyblas.tbsv(a, x, uplo="L")
+    for plan in device.plans:
+        assert len(plan.launches) <= 2
+        assert plan.scratch_bytes <= 1.01 * bands * n * S.itemsize
+        assert sum(each.groups * each.group_size for each in plan.launches) <= 16 * bands * n

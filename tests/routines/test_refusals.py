@@ -13,6 +13,17 @@ x, y, a = np.ones(3), np.ones(4), np.ones((4, 3))
 z, single, small = x.astype(complex), x.astype(np.float32), np.ones((2, 2), np.int8)
 
 TYPE_ERRORS = {
+    "ger: x has type complex128. Use gerc, which conjugates y, or geru": lambda out: anyblas.ger(
+        z, z
+    ),
+    "her: alpha is complex, but must be real": lambda out: anyblas.her(z, uplo="L", alpha=1j),
+    "gbmv: kl is 1.5, but must be an integer": lambda out: anyblas.gbmv(
+        a, x, kl=1.5, ku=1, out=out
+    ),
+    "trsv: unit_diagonal is 'U', but must be True or False": lambda out: anyblas.trsv(
+        a[:3], x, uplo="L", unit_diagonal="U", out=out
+    ),
+    "geam: beta must be 0 or None without b": lambda out: anyblas.geam(a, beta=2),
     "axpy: y has type float32, but must have float64, as x has": lambda out: axpy(
         x, single, out=out
     ),
@@ -56,6 +67,31 @@ TYPE_ERRORS = {
 }
 
 VALUE_ERRORS = {
+    "gbmv: ab has shape (4, 3), but must end in (3, 3): kl + ku + 1 bands": lambda out: (
+        anyblas.gbmv(a, x, kl=1, ku=1, out=out)
+    ),
+    "gbmv: ku is -1, but must be at least 0": lambda out: anyblas.gbmv(a, x, kl=4, ku=-1, out=out),
+    "sbmv: a has shape (3, 4), but must end in (bands, 3)": lambda out: anyblas.sbmv(
+        a.T, x, uplo="L", out=out
+    ),
+    "spmv: a has shape (4,), but must end in (6,) to fit x of shape (3,)": lambda out: anyblas.spmv(
+        y, x, uplo="L", out=out
+    ),
+    "spr: a has shape (4,), but must end in (6,)": lambda out: anyblas.spr(x, y, uplo="L"),
+    "tpttr: ap has shape (4,), but must end in a length of n (n + 1) / 2, such as 3": lambda out: (
+        anyblas.tpttr(y, uplo="L")
+    ),
+    "trttp: a has shape (4, 3), but must end in (3, 3)": lambda out: anyblas.trttp(a, uplo="L"),
+    "symv: uplo is 'lower', but must be 'L' or 'U'": lambda out: anyblas.symv(
+        a[:3], x, uplo="lower", out=out
+    ),
+    "dgmm: x has shape (3,), but must end in (4,)": lambda out: anyblas.dgmm(a, x),
+    "im2col: image has shape (1, 4, 3), but must span the window's 4": lambda out: anyblas.im2col(
+        a[None], kernel_size=4
+    ),
+    "im2col: stride is 0, but must be at least 1": lambda out: anyblas.im2col(
+        a[None], kernel_size=1, stride=0
+    ),
     "axpy: y has shape (4,), but must end in (3,) to fit x of shape (3,)": lambda out: axpy(
         x, y, out=out
     ),

@@ -84,6 +84,19 @@ def call_every_family(device, dtype):
         reduce(x)
     anyblas.gemv(a, device.array(dtype, 1 << 14))
     anyblas.gemv(a, device.array(dtype, 512), trans="T")
+    square, v = device.array(dtype, 2000, 2000), device.array(dtype, 2000)
+    anyblas.symv(square, v, uplo="L")
+    for order in "CF":
+        anyblas.sbmv(device.array(dtype, 5, 1 << 20, order=order), x, uplo="L")
+    for shape in ((2000,), (1000, 2000), (3,)):
+        anyblas.trsv(
+            device.array(dtype, shape[-1], shape[-1]), device.array(dtype, *shape), uplo="L"
+        )
+    anyblas.gerc(v, v)
+    anyblas.syr2(v, v, square, uplo="U")
+    anyblas.trttp(square, uplo="L")
+    anyblas.geam(square, trans_a="T")
+    anyblas.im2col(device.array(dtype, 3, 20, 20), kernel_size=3)
     anyblas.gemm(a, a, trans_b="T")
     anyblas.gemm(a, a, trans_a="T")
     anyblas.gemm(device.array(dtype, 7, 7), device.array(dtype, 7, 7))

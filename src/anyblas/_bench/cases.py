@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 from anyblas._core.types import COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64, DType
 
@@ -14,17 +15,29 @@ class Case:
     routine: str
     letter: str
     sizes: tuple[int, ...]
-    #: Such as the transposes.
+    #: The transposes, and U for an upper triangle.
     flags: str = ""
+    row_major: bool = False
 
     @property
     def dtype(self) -> DType:
         return TYPES[self.letter]
 
     @property
+    def uplo(self) -> str:
+        return "U" if "U" in self.flags else "L"
+
+    @property
+    def trans(self) -> str:
+        return "T" if "T" in self.flags else "N"
+
+    @property
     def shape(self) -> str:
-        sizes = f"n={self.sizes[0]}" if len(self.sizes) == 1 else "x".join(map(str, self.sizes))
-        return f"{self.flags} {sizes}".strip()
+        if self.routine in ("gemv", "gemm"):
+            sizes = "x".join(map(str, self.sizes))
+        else:
+            sizes = " ".join(f"{name}={size}" for name, size in zip("nk", self.sizes, strict=False))
+        return f"{self.flags} {sizes}{' row-major' * self.row_major}".strip()
 
 
 def _level1() -> Iterator[Case]:
@@ -33,10 +46,40 @@ def _level1() -> Iterator[Case]:
             yield from (Case("level1", routine, letter, (n,)) for letter in "SDZ")
 
 
-def _level2() -> Iterator[Case]:
+def _gemv() -> Iterator[Case]:
     for trans in "NT":
         for sizes in ((2048, 2048), (8192, 8192), (1 << 20, 64), (64, 1 << 20)):
             yield from (Case("level2", "gemv", letter, sizes, trans) for letter in "SDZ")
+
+
+def _structured() -> Iterator[Case]:
+    squares = (2048,), (8192,)
+    wide, narrow = (1 << 16, 128), (1 << 20, 8)
+    for routines, shapes, letters in (
+        (("symv", "spmv", "trmv", "tpmv", "trsv", "tpsv", "ger"), squares, "SDZ"),
+        (("syr", "spr"), squares, "SD"),
+        (("syr2", "spr2"), squares, "SDZ"),
+        (("gbmv", "sbmv", "tbmv"), (wide, narrow), "SDZ"),
+        (("tbsv",), (wide, (1 << 16, 8)), "SDZ"),
+    ):
+        for routine, sizes, letter in product(routines, shapes, letters):
+            yield Case("level2", routine, letter, sizes)
+    for routine, letter in product(("geam", "dgmm", "tpttr", "trttp"), "SDZ"):
+        yield Case("extensions", routine, letter, (8192,))
+
+
+def _forms() -> Iterator[Case]:
+    """A sample of those cases with the other triangle, transposed, or in row-major order."""
+    for case in _structured():
+        if case.letter == "D" or case.sizes == (2048,):
+            continue
+        name, case = case.routine, replace(case, group="forms")
+        if name in ("symv", "spmv", "sbmv", "tpsv", "spr2", "tpttr"):
+            yield replace(case, flags="U")
+        if name in ("trmv", "tpmv", "gbmv", "tbmv", "trsv"):
+            yield replace(case, flags="T")
+        if name in ("symv", "gbmv", "sbmv", "tbsv", "syr2", "dgmm", "trttp"):
+            yield replace(case, row_major=True)
 
 
 def _gemm() -> Iterator[Case]:
@@ -48,7 +91,7 @@ def _gemm() -> Iterator[Case]:
 
 
 def all_cases() -> list[Case]:
-    return [*_level1(), *_level2(), *_gemm()]
+    return [*_level1(), *_gemv(), *_structured(), *_forms(), *_gemm()]
 
 
 def _shrunk(case: Case) -> Case:

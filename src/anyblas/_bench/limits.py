@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from anyblas._bench.cases import Case
-from anyblas._bench.problems import Problem
+from anyblas._bench.problem import Problem
 from anyblas._core.types import is_complex
 
 

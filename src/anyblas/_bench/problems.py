@@ -1,39 +1,17 @@
-"""Each case as arrays, a call to anyblas, and the same call in the classic BLAS's terms."""
+"""Builds each case's problem."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 import anyblas
+from anyblas._bench import structured
 from anyblas._bench.cases import Case
+from anyblas._bench.problem import Flag, Problem
 from anyblas._bench.workspace import Workspace
 from anyblas._core.types import INT64, DType, is_complex, real_of
-
-
-@dataclass(frozen=True)
-class Flag:
-    """A classic BLAS's letter, and what it is for: trans, uplo, diag or side."""
-
-    kind: str
-    letter: str
-
-
-@dataclass(frozen=True)
-class Problem:
-    run: partial[Any]
-    #: The classic name without its type, and the arguments. Scalars are NumPy scalars.
-    name: str
-    arguments: tuple[Any, ...]
-    #: The arrays that are written, which are restored before each run.
-    written: tuple[Any, ...]
-    #: The elements that must move to or from memory, and the multiply-adds.
-    elements: float
-    multiply_adds: float = 0
-    #: Where a reduction's value goes.
-    result: Any = None
 
 
 def _update(case: Case, space: Workspace) -> Problem:
@@ -101,8 +79,20 @@ _BUILDERS: dict[str, Callable[[Case, Workspace], Problem]] = {
     **dict.fromkeys(("dot", "nrm2", "asum", "iamax"), _reduction),
     "gemv": _gemv,
     "gemm": _gemm,
+    **dict.fromkeys(("symv", "sbmv", "spmv"), structured.symmetric_product),
+    **dict.fromkeys(("trmv", "tbmv", "tpmv", "trsv", "tbsv", "tpsv"), structured.triangular),
+    **dict.fromkeys(("ger", "syr", "spr", "syr2", "spr2"), structured.rank_update),
+    **dict.fromkeys(("tpttr", "trttp"), structured.repacking),
+    "gbmv": structured.gbmv,
+    "geam": structured.geam,
+    "dgmm": structured.dgmm,
 }
 
 
 def build(case: Case, space: Workspace) -> Problem:
-    return _BUILDERS[case.routine](case, space)
+    problem = _BUILDERS[case.routine](case, space)
+    if not case.row_major:
+        return problem
+    # The peer has no row-major form, so it keeps the same matrices in column-major order.
+    run, stand_ins = problem.run_with(space.row_major)
+    return replace(problem, run=run, stand_ins=stand_ins)

@@ -12,6 +12,7 @@ from anyblas._bench import problems
 from anyblas._bench.cases import Case
 from anyblas._bench.limits import KNOWN_LIMITS, Limits
 from anyblas._bench.peers import peer_for
+from anyblas._bench.problem import Problem
 from anyblas._bench.report import Measurement
 from anyblas._bench.timers import timer_for
 from anyblas._bench.workspace import Workspace, relative_difference
@@ -49,6 +50,8 @@ class Runner:
             def restore() -> None:
                 for array, original in zip(problem.written, originals, strict=True):
                     anyblas.copy(original, out=array)
+                    if problem.stand_ins:
+                        anyblas.copy(original, out=problem.ours(array))
 
             theirs = self._peer.bind(case, problem) if self._peer else None
             difference = self._difference(case, problem, theirs, restore)
@@ -67,14 +70,17 @@ class Runner:
     def _difference(
         self,
         case: Case,
-        problem: problems.Problem,
+        problem: Problem,
         theirs: Callable[[], object] | None,
         restore: Callable[[], None],
     ) -> float:
         """How far anyblas's results are from the peer's, or without one from the host's."""
         restore()
         problem.run()
-        ours = [anyblas.copy(array) for array in problem.written]
+        ours = [
+            anyblas.copy(problem.ours(array), out=self._space.empty(array.dtype, *array.shape))
+            for array in problem.written
+        ]
         value = None if problem.result is None else anyblas.to_host(problem.result)
         restore()
         reference: Any
@@ -116,20 +122,10 @@ def _tolerance(case: Case) -> float:
     return 2 * epsilon + 8 * accumulating * float(max(case.sizes) ** 0.5)
 
 
-def _run_on_host(problem: problems.Problem, space: Workspace) -> Any:
+def _run_on_host(problem: Problem, space: Workspace) -> Any:
     """Make the problem's call on host copies, and put what it wrote back. Returns its value."""
-    copies: dict[int, Any] = {}
-
-    def on_host(argument: Any) -> Any:
-        if isinstance(argument, tuple):
-            return tuple(map(on_host, argument))
-        if not hasattr(argument, "strides") or isinstance(argument, np.generic):
-            return argument
-        return copies.setdefault(id(argument), anyblas.to_host(argument))
-
-    call = problem.run
-    keywords = {name: on_host(each) for name, each in call.keywords.items()}
-    value = call.func(*on_host(call.args), **keywords)
+    run, copies = problem.run_with(anyblas.to_host)
+    value = run()
     for array in problem.written:
-        anyblas.copy(space.uploaded(copies[id(array)]), out=array)
+        anyblas.copy(space.uploaded(copies[id(problem.ours(array))]), out=array)
     return value

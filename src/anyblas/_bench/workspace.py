@@ -39,6 +39,18 @@ class Workspace:
         anyblas.axpy(self.uploaded(values), rows, beta=0, out=rows)
         return flat[:size].reshape(shape[::-1]).T
 
+    def dominant(self, dtype: DType, rows: int, columns: int, *, diagonal: slice) -> Any:
+        """A random matrix in which the elements at `diagonal` in memory outweigh the rest."""
+        array = self.random(dtype, rows, columns)
+        flat = flattened(array)
+        anyblas.scal(flat, 1 / (4 * rows), out=flat)
+        leading = flat[diagonal]
+        anyblas.axpy(self.uploaded(np.ones(leading.shape, dtype)), leading, out=leading)
+        return array
+
+    def row_major(self, array: Any) -> Any:
+        return anyblas.copy(array, out=self.empty(array.dtype, *array.shape[::-1]).T)
+
 
 def flattened(array: Any) -> Any:
     return array.T.reshape(-1)

@@ -88,6 +88,10 @@ class Operand:
         starts = [self.residue + self.offset, *(stride for size, stride in others if size > 1)]
         return self.is_contiguous(axis) and gcd(*starts) % PACK_BYTES == 0
 
+    def is_view_of(self, out: Operand) -> bool:
+        """Whether this input is worked in place. Lowering leaves no other kind of overlap."""
+        return (self.slot, self.offset) == (out.slot, out.offset)
+
     def with_axes(self, axes: list[tuple[int, int]]) -> Operand:
         shape, strides = zip(*axes, strict=True) if axes else ((), ())
         return replace(self, shape=shape, strides=strides)
@@ -96,6 +100,12 @@ class Operand:
         """This view with its last two axes exchanged."""
         *batch, rows, columns = self.axes
         return self.with_axes([*batch, columns, rows])
+
+    def reversed(self) -> Operand:
+        """This view with its last axis running backwards."""
+        *batch, (size, stride) = self.axes
+        offset = self.offset + (size - 1) * stride
+        return replace(self, offset=offset).with_axes([*batch, (size, -stride)])
 
     def conjugate(self) -> Operand:
         return replace(self, conjugated=is_complex(self.dtype) and not self.conjugated)

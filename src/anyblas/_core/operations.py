@@ -9,9 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from enum import Enum, auto
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from anyblas._core.operand import Operand, Scalar
+from anyblas._core.structure import Storage, Structure
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,13 @@ class Combine(Elementwise):
     y: Operand | None = None
     #: As in scal, where a zero alpha still multiplies x and so keeps its NaNs.
     always_reads_x: bool = False
+
+
+@dataclass(frozen=True)
+class Multiply(Elementwise):
+    """out = x y."""
+
+    y: Operand
 
 
 @dataclass(frozen=True)
@@ -182,3 +190,81 @@ class MatrixProduct(Operation):
             b=self.a.transposed(),
             c=self.c and self.c.transposed(),
         )
+
+
+@dataclass(frozen=True)
+class StructuredProduct(Operation):
+    """out = alpha A x + beta y, where A is what `a` stands for, or the transpose of that."""
+
+    IN_PLACE = ("x", "y")
+
+    alpha: Scalar
+    a: Operand
+    structure: Structure
+    transposed: bool
+    x: Operand
+    beta: Scalar = 0
+    y: Operand | None = None
+
+
+@dataclass(frozen=True)
+class Solve(Operation):
+    """out = inverse(A) x, where A is the triangle that `a` stands for, or its transpose."""
+
+    IN_PLACE = ("x",)
+
+    a: Operand
+    structure: Structure
+    transposed: bool
+    x: Operand
+
+
+@dataclass(frozen=True)
+class RankUpdate(Operation):
+    """out = a + alpha x y^T over the structure's stored part. Without `a` it is zero.
+
+    Unless alpha is zero, a Hermitian diagonal comes out real.
+    """
+
+    IN_PLACE = ("a",)
+
+    a: Operand | None
+    structure: Structure
+    alpha: Scalar
+    x: Operand
+    y: Operand
+    #: Whether the term's mirror image is added too.
+    adds_mirror: bool = False
+    #: Whether the rest of a full `out` is written, with the rest of `a`.
+    fills_rest: bool = False
+
+
+@dataclass(frozen=True)
+class Repack(Operation):
+    """The stored part of `a`, bit for bit, in another kind of storage."""
+
+    a: Operand
+    structure: Structure
+    out_storage: Storage
+    #: Whether the rest of a full `out` is written, with zeros.
+    fills_rest: bool = False
+
+
+class Sliding(NamedTuple):
+    """How a window slides along one axis of an image."""
+
+    size: int
+    taps: int
+    places: int
+    padding: int
+    stride: int
+    dilation: int
+
+
+@dataclass(frozen=True)
+class Unfold(Operation):
+    """out[tap, place] = the pixel of `image` under that tap, or zero. Channels are batch items."""
+
+    image: Operand
+    down: Sliding
+    across: Sliding

@@ -24,6 +24,9 @@ from anyblas._devices.device import HOST, Accelerator, Place
 from anyblas._dispatch import numbers
 from anyblas._dispatch.signature import Signature
 
+#: What an operand with so many axes of its own is called.
+_ITEMS = ("a number or an array", "a vector", "a matrix", "of shape (channels, height, width)")
+
 
 @dataclass(frozen=True)
 class Array:
@@ -65,6 +68,7 @@ class Call:
         self._check_places()
         self.batch = self._broadcast(operands)
 
+        self._taken: dict[str, None] = {}
         self.checks: list[numbers.Check] = []
         #: The type in which kernels need each slot's scalars.
         self.scalar_types: dict[int, DType] = {}
@@ -105,18 +109,15 @@ class Call:
                 f"{name} has type {operand.dtype}, but must have {dtype or self.dtype}, "
                 f"as {source} has. Nothing is promoted",
             )
+        self._taken[name] = None
         given = operand.shape[operand.rank - rank :]
         if core is not None and given != core:
             raise self.mismatch(name, f"end in {core}")
         return operand.broadcast(self.batch + given)
 
     def mismatch(self, name: str, need: str) -> Exception:
-        """The error for an operand whose shape does not fit those of the operands before it."""
-        earlier = [
-            f"{other} of shape {self.arrays[other].operand.shape}"
-            for other in list(self.signature.operands)[: self._slots[name]]
-            if other in self.arrays
-        ]
+        """The error for an operand whose shape does not fit those of the operands taken so far."""
+        earlier = [f"{x} of shape {self.arrays[x].operand.shape}" for x in self._taken if x != name]
         fit = f" to fit {' and '.join(earlier)}" if earlier else ""
         shape = self.arrays[name].operand.shape
         return self.refuse(ValueError, f"{name} has shape {shape}, but must {need}{fit}")
@@ -128,13 +129,14 @@ class Call:
         return matrix.conjugate() if flag == "C" else matrix
 
     def added(
-        self, name: str, core: Shape, dtype: DType | None = None
+        self, name: str, core: Shape, dtype: DType | None = None, *, default: int = 0
     ) -> tuple[Scalar, Operand | None]:
-        """beta, and the operand that it scales."""
+        """beta, and the operand that it scales. With it, beta is required or is `default`."""
         if self.has(name):
-            if not self.has("beta"):
+            if not (self.has("beta") or default):
                 raise self.refuse(TypeError, f"beta is required where {name} is given")
-            return self.scalar("beta"), self.operand(name, core, dtype)
+            beta = self.scalar("beta") if self.has("beta") else default
+            return beta, self.operand(name, core, dtype)
         complaint = f"beta must be 0 or None without {name}, since out is never read. Pass {name}"
         if "beta" in self.arrays:
             raise self.refuse(TypeError, complaint)
@@ -247,7 +249,7 @@ class Call:
                 continue
             if rank == 0 and self.has(name):
                 continue
-            need = ("a number or an array", "a vector", "a matrix")[rank] + ", or a batch of them"
+            need = f"{_ITEMS[rank]}, or a batch of them"
             if name in self.arrays:
                 shape = self.arrays[name].operand.shape
                 raise self.refuse(ValueError, f"{name} has shape {shape}, but must be {need}")

@@ -9,6 +9,8 @@ from anyblas._dispatch.call import Call
 
 #: The pairs whose extents meet, each with the bytes from the output's address to the other's.
 Meetings = tuple[tuple[int, int], ...]
+#: The inputs that overlap an output: each with the output that it is, or None if it needs a copy.
+Overlaps = frozenset[tuple[str, str | None]]
 
 
 class Hazards:
@@ -25,30 +27,32 @@ class Hazards:
             for name, operand in operation.operands.items()
             if operand.slot in given and operand.size
         }
-        self._pairs: list[tuple[Operand, str, Operand]] = [
-            (operands[out], name, operands[name])
+        self._pairs: list[tuple[str, Operand, str, Operand]] = [
+            (out, operands[out], name, operands[name])
             for out, name in product(operation.OUTPUTS, operands)
             if out in operands and operands[out].slot != operands[name].slot
         ]
         #: Each pair's number and slots, and the open range of distances at which its extents meet.
         self.windows = []
-        for pair, (out, _, other) in enumerate(self._pairs):
+        for pair, (_, out, _, other) in enumerate(self._pairs):
             low, high = out.extent[0] - other.extent[1], out.extent[1] - other.extent[0]
             self.windows.append((pair, out.slot, other.slot, low, high))
 
-    def endangered(self, meetings: Meetings) -> frozenset[str]:
-        """The inputs that must be copied first. Outputs that overlap each other are refused."""
-        operation, names = self._operation, set()
+    def overlaps(self, meetings: Meetings) -> Overlaps:
+        """What the meetings mean for the inputs. Outputs that overlap each other are refused."""
+        operation = self._operation
+        found: dict[str, str | None] = {}
         for pair, distance in meetings:
-            out, name, other = self._pairs[pair]
-            harmless_if_same = name in operation.IN_PLACE or isinstance(operation, Swap)
-            if harmless_if_same and coincide(out, other, distance):
+            out_name, out, name, other = self._pairs[pair]
+            is_same = coincide(out, other, distance)
+            if is_same and isinstance(operation, Swap):
                 continue
-            if not overlap(out, other.unbroadcast(), distance):
-                continue
-            if name in operation.OUTPUTS:
-                parameters = self._call.signature.parameters
-                complaint = f"{parameters[out.slot]} overlaps {parameters[other.slot]}"
-                raise self._call.refuse(ValueError, f"{complaint}, but both are written")
-            names.add(name)
-        return frozenset(names)
+            if is_same and name in operation.IN_PLACE:
+                found[name] = out_name
+            elif overlap(out, other.unbroadcast(), distance):
+                if name in operation.OUTPUTS:
+                    parameters = self._call.signature.parameters
+                    complaint = f"{parameters[out.slot]} overlaps {parameters[other.slot]}"
+                    raise self._call.refuse(ValueError, f"{complaint}, but both are written")
+                found[name] = None
+        return frozenset(found.items())

@@ -2,6 +2,7 @@
 
 Afterwards every element is aligned to its size, nothing is lazily negated, no output is lazily
 conjugated, scalars have the accumulator's type, and no input lies where an output would spoil it.
+An input that is worked in place is named by its output's slot.
 """
 
 from dataclasses import replace
@@ -14,11 +15,11 @@ from anyblas._core.types import DType
 
 def lower(
     operation: Operation,
-    endangered: frozenset[str],
+    overlaps: dict[str, str | None],
     scalar_types: dict[int, DType],
     scratch: Scratch,
 ) -> list[Operation]:
-    """The steps that carry out `operation`. `endangered` names inputs that overlap an output."""
+    """The steps that carry out `operation`. `overlaps` is as in hazards.py."""
     if operation.out.size == 0:
         return []
     before: list[Operation] = []
@@ -29,7 +30,11 @@ def lower(
             changed[name] = _plain_output(operand, before, after, scratch)
         elif operand.size:
             dtype = scalar_types.get(operand.slot, operand.dtype)
-            changed[name] = _plain_input(operand, name in endangered, dtype, before, scratch)
+            if output := overlaps.get(name):
+                out = getattr(operation, output)
+                operand = replace(operand, slot=out.slot, offset=out.offset)
+            endangered = name in overlaps and not output
+            changed[name] = _plain_input(operand, endangered, dtype, before, scratch)
     return [*before, replace(operation, **changed), *after]
 
 

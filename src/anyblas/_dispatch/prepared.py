@@ -9,7 +9,7 @@ from anyblas._core.operand import Scratch
 from anyblas._core.operations import Operation
 from anyblas._devices.device import HOST, Accelerator, Program
 from anyblas._dispatch.call import Call
-from anyblas._dispatch.hazards import Hazards, Meetings
+from anyblas._dispatch.hazards import Hazards, Meetings, Overlaps
 from anyblas._dispatch.lowering import lower
 from anyblas._dispatch.selection import chosen_device
 from anyblas._dispatch.staging import run_elsewhere, with_uploads
@@ -55,8 +55,8 @@ class PreparedCall:
 
         hazards = Hazards(call, operation)
         self._windows = hazards.windows
-        self._endangered = lru_cache(maxsize=16)(hazards.endangered)
-        self._program = cache(lambda endangered: _build(call, operation, endangered))
+        self._overlaps = lru_cache(maxsize=16)(hazards.overlaps)
+        self._program = cache(lambda overlaps: _build(call, operation, overlaps))
 
         #: Takes the arguments, a new list of their addresses and numbers, and one of their owners.
         self.run = self._run_on_device
@@ -69,7 +69,7 @@ class PreparedCall:
         values += self._padding
         for check in self._checks:
             check(values)
-        program, place = self._program(self._find_endangered(values)), self._place
+        program, place = self._program(self._find_overlaps(values)), self._place
         stream = self._stream_of(owners[self._leader_slot], place)
         if self._allocations:
             arguments = self._allocate(arguments, values, owners, stream)
@@ -88,24 +88,24 @@ class PreparedCall:
         values += self._padding
         for check in self._checks:
             check(values)
-        endangered = self._find_endangered(values)
+        overlaps = self._find_overlaps(values)
         results = self._allocate(arguments, values, owners, None)
         if isinstance(place, Accelerator):
             run_elsewhere(self._call, self._again, arguments, values, place)
         else:
-            self._program(endangered)(values, owners, None)
+            self._program(overlaps)(values, owners, None)
         return self._finish(results, owners)
 
     def _upload_scalars(self, arguments: Any, values: list[Any], owners: list[Any]) -> Any:
         assert isinstance(self._place, Accelerator)
         return self._again(with_uploads(self._call, arguments, values, self._place))
 
-    def _find_endangered(self, values: list[Any]) -> frozenset[str]:
+    def _find_overlaps(self, values: list[Any]) -> Overlaps:
         meetings: Meetings = ()
         for pair, out, other, low, high in self._windows:
             if low < values[other] - values[out] < high:
                 meetings += ((pair, values[other] - values[out]),)
-        return self._endangered(meetings)
+        return self._overlaps(meetings)
 
     def _allocate(
         self, arguments: Sequence[Any], values: list[Any], owners: list[Any], stream: Any
@@ -126,9 +126,9 @@ class PreparedCall:
         return tuple(arguments[self._first_result :]) or None
 
 
-def _build(call: Call, operation: Operation, endangered: frozenset[str]) -> Program:
+def _build(call: Call, operation: Operation, overlaps: Overlaps) -> Program:
     place, scratch = call.first.place, Scratch(call.signature.scratch_slot)
-    steps = lower(operation, endangered, call.scalar_types, scratch)
+    steps = lower(operation, dict(overlaps), call.scalar_types, scratch)
     # Each side is imported on first use, which keeps SciPy and the tuning tables out of start-up.
     program: Program
     if isinstance(place, Accelerator):

@@ -9,7 +9,7 @@ from anyblas._core import operations
 from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Scratch
 from anyblas._devices.device import Program
-from anyblas._host import elementwise, givens, products, reduction
+from anyblas._host import elementwise, givens, matrix_maps, products, reduction, structured_vector
 from anyblas._host.slots import Slots
 
 _EXECUTORS: dict[type[operations.Operation], Callable[[Any, Slots], None]] = {
@@ -17,6 +17,7 @@ _EXECUTORS: dict[type[operations.Operation], Callable[[Any, Slots], None]] = {
     operations.Convert: elementwise.copy,
     operations.Swap: elementwise.swap,
     operations.Combine: elementwise.combine,
+    operations.Multiply: elementwise.multiply,
     operations.Rotate: elementwise.rotate,
     operations.RotateModified: elementwise.rotate_modified,
     operations.Givens: givens.givens,
@@ -24,6 +25,11 @@ _EXECUTORS: dict[type[operations.Operation], Callable[[Any, Slots], None]] = {
     operations.Reduce: reduction.reduce,
     operations.MatrixVector: products.matrix_vector,
     operations.MatrixProduct: products.matrix_product,
+    operations.StructuredProduct: structured_vector.structured_product,
+    operations.Solve: structured_vector.solve,
+    operations.RankUpdate: matrix_maps.rank_update,
+    operations.Repack: matrix_maps.repack,
+    operations.Unfold: matrix_maps.unfold,
 }
 
 

@@ -1,4 +1,4 @@
-"""The rules for scalars that layout.h and types.h give the kernels."""
+"""The arithmetic that layout.h and types.h give the kernels, where NumPy's differs."""
 
 import numpy as np
 
@@ -12,6 +12,26 @@ def scale(factor: Values, x: Values) -> Values:
         np.multiply(factor.real, x.real, out=product.real, where=is_real)
         np.multiply(factor.real, x.imag, out=product.imag, where=is_real)
     return product
+
+
+def largest_part(x: Values) -> Values:
+    return np.asarray(np.fmax(abs(x.real), abs(x.imag)))
+
+
+def divide_by_real(x: Values, divisor: Values) -> Values:
+    """NumPy's complex division would overflow where the divisor is subnormal."""
+    if not np.iscomplexobj(x):
+        return np.asarray(x / divisor)
+    quotient = np.empty(np.broadcast_shapes(x.shape, divisor.shape), x.dtype)
+    quotient.real, quotient.imag = x.real / divisor, x.imag / divisor
+    return quotient
+
+
+def divide(x: Values, divisor: Values) -> Values:
+    if not np.iscomplexobj(divisor):
+        return divide_by_real(x, divisor)
+    size = largest_part(divisor)
+    return divide_by_real(np.asarray(x / divide_by_real(divisor, size)), size)
 
 
 def blend(alpha: Values, x: Values | None, beta: Values, y: Values | None) -> Values:

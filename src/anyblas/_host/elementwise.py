@@ -20,7 +20,7 @@ def copy(operation: operations.Copy | operations.Convert, slots: Slots) -> None:
 
 def swap(operation: operations.Swap, slots: Slots) -> None:
     x, y = slots.view(operation.out), slots.view(operation.y_out)
-    if _is_in_place(operation, slots) and (vectors := blas.vectors(x, y)):
+    if _is_in_place(operation) and (vectors := blas.vectors(x, y)):
         blas.call(blas.LETTERS[x.dtype] + "swap", *vectors)
         return
     old_x, old_y = (
@@ -57,18 +57,23 @@ def _combined_by_blas(
     if not (vectors := blas.vectors(x, out)):
         return False
 
-    letter, scales_in_place = blas.LETTERS[out.dtype], slots.same(operation.out, operation.x)
+    letter, scales_in_place = blas.LETTERS[out.dtype], operation.x.is_view_of(operation.out)
     if beta == 0 and scales_in_place:
         blas.call(letter + "scal", vectors[0], alpha, *vectors[3:])
     elif beta == 0:
         np.multiply(x, alpha, out=out)
     elif beta == 1 and operation.y and not scales_in_place:
-        if not slots.same(operation.out, operation.y):
+        if not operation.y.is_view_of(operation.out):
             out[...] = y[0]
         blas.call(letter + "axpy", vectors[0], alpha, *vectors[1:])
     else:
         return False
     return True
+
+
+def multiply(operation: operations.Multiply, slots: Slots) -> None:
+    x, y, out = slots.read(operation.x), slots.read(operation.y), slots.view(operation.out)
+    np.multiply(x, y, out=out, casting="unsafe")
 
 
 def rotate(operation: operations.Rotate, slots: Slots) -> None:
@@ -103,14 +108,14 @@ def _transform(
     slots.view(operation.out)[...], slots.view(operation.y_out)[...] = new_x, new_y
 
 
-def _is_in_place(operation: operations.Pairwise, slots: Slots) -> bool:
+def _is_in_place(operation: operations.Pairwise) -> bool:
     pairs = (operation.out, operation.x), (operation.y_out, operation.y)
-    return all(slots.same(out, given) and not given.conjugated for out, given in pairs)
+    return all(given.is_view_of(out) and not given.conjugated for out, given in pairs)
 
 
 def _real_vectors(operation: operations.Pairwise, slots: Slots) -> list[Values] | None:
     """The BLAS's arguments for an update in place by a real matrix, if it can do that."""
     x, y = (blas.as_reals(slots.view(each)) for each in (operation.out, operation.y_out))
-    if np.iscomplexobj(x) or np.iscomplexobj(y) or not _is_in_place(operation, slots):
+    if np.iscomplexobj(x) or np.iscomplexobj(y) or not _is_in_place(operation):
         return None
     return blas.vectors(x, y)

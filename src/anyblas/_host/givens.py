@@ -3,33 +3,21 @@
 import numpy as np
 
 from anyblas._core.operations import Givens, GivensModified
+from anyblas._host.arithmetic import divide_by_real, largest_part
 from anyblas._host.slots import Slots, Values
 
 _GAMMA = 4096.0
 
 
-def _largest_part(x: Values) -> Values:
-    return np.asarray(np.fmax(abs(x.real), abs(x.imag)))
-
-
-def _divided(x: Values, divisor: Values) -> Values:
-    """x over a real divisor. NumPy's complex division overflows where that is subnormal."""
-    if not np.iscomplexobj(x):
-        return np.asarray(x / divisor)
-    quotient = np.empty(np.broadcast_shapes(x.shape, divisor.shape), x.dtype)
-    quotient.real, quotient.imag = x.real / divisor, x.imag / divisor
-    return quotient
-
-
 def _phase_of(x: Values) -> Values:
-    scaled = _divided(x, _largest_part(x))
-    return np.where(x == 0, 1, _divided(scaled, abs(scaled)))
+    scaled = divide_by_real(x, largest_part(x))
+    return np.where(x == 0, 1, divide_by_real(scaled, abs(scaled)))
 
 
 def givens(operation: Givens, slots: Slots) -> None:
     a, b = (slots.scalar(each, operation.out.dtype) for each in (operation.a, operation.b))
-    size = np.fmax(_largest_part(a), _largest_part(b))
-    a_scaled, b_scaled = _divided(a, size), _divided(b, size)
+    size = np.fmax(largest_part(a), largest_part(b))
+    a_scaled, b_scaled = divide_by_real(a, size), divide_by_real(b, size)
     length = np.hypot(abs(a_scaled), abs(b_scaled))
     phase = _phase_of(a if np.iscomplexobj(a) else np.where(abs(a) > abs(b), a, b))
     slots.view(operation.c)[...] = np.where(b == 0, 1, (phase.conj() * a_scaled).real / length)

@@ -79,7 +79,7 @@ def _multiply(product: MatrixProduct, slots: Slots, by_blas: Callable[..., None]
     alphas, betas = (np.broadcast_to(each, (*batch, 1, 1))[..., 0, 0] for each in (alpha, beta))
     for item in np.ndindex(batch):
         alpha, beta, target = alphas[(*item, ...)], betas[(*item, ...)], out[item]
-        if c and beta != 0 and (c.conjugated or not slots.same(product.out, c)):
+        if c and beta != 0 and (c.conjugated or not c.is_view_of(product.out)):
             added = slots.view(c)[item]
             target[...] = added.conj() if c.conjugated else added
         if alpha == 0:

@@ -39,8 +39,3 @@ class Slots:
             if is_complex(dtype):
                 number = complex(number, self._values[scalar.imaginary_slot])
         return np.array(number, accumulator_of(dtype))
-
-    def same(self, first: Operand, second: Operand) -> bool:
-        """Whether an input is the very same view as an output, which is the only overlap left."""
-        address = self._values
-        return bool(address[first.slot] + first.offset == address[second.slot] + second.offset)

@@ -31,6 +31,7 @@ DEVICE void store_16_bytes(uint4 *pointer, uint4 bits) {
 
 DEVICE int thread_index() { return threadIdx.x; }
 DEVICE void synchronize_group() { __syncthreads(); }
+DEVICE void synchronize_group_globally() { __syncthreads(); }
 
 // Returns the group's index. On Hopper a plan's next kernel starts while this one runs, and waits
 // here, which hides most of the gap between the two.
@@ -79,6 +80,7 @@ typedef ulong uint64;
 #define store_16_bytes(pointer, bits) (*(pointer) = (bits))
 #define thread_index() ((int)get_local_id(0))
 #define synchronize_group() barrier(CLK_LOCAL_MEM_FENCE)
+#define synchronize_group_globally() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define enter_group(first_group) ((first_group) + (int64)get_group_id(0))
 
 // These two need no half arithmetic, which many drivers lack.

@@ -97,11 +97,8 @@ DEVICE void store_share(GLOBAL input *memory, const Layout layout, const Batch b
     }
 }
 
-// Applies a lazy conjugation without rounding, so that copies keep every bit.
 DEVICE Elements resolve(const Layout layout, Elements elements) {
-#if IS_COMPLEX
 #pragma unroll
-    for (int i = 0; i < SHARE; i++) ELEMENT(elements, i) = interpret(layout, ELEMENT(elements, i));
-#endif
+    for (int i = 0; i < SHARE; i++) ELEMENT(elements, i) = resolve_element(layout, ELEMENT(elements, i));
     return elements;
 }

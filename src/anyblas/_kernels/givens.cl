@@ -10,16 +10,6 @@ typedef output real_output;
 #define to_real_output(x) to_output(x)
 #endif
 
-DEVICE real largest_part(value x) { return fmax(fabs(real_part(x)), fabs(imaginary_part(x))); }
-
-DEVICE real squared_modulus(value x) {
-    return real_part(x) * real_part(x) + imaginary_part(x) * imaginary_part(x);
-}
-
-DEVICE value divide_by_real(value x, real divisor) {
-    return make_value(real_part(x) / divisor, imaginary_part(x) / divisor);
-}
-
 // x / |x|, and 1 for zero.
 DEVICE value phase_of(value x) {
     if (is_zero(x)) return make_value(1, 0);

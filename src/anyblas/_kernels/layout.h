@@ -43,6 +43,15 @@ DEVICE value interpret(const Layout layout, input stored) {
     return conjugate_if(layout.conjugated, from_input(stored));
 }
 
+// The same in the stored type, without rounding, so that copies keep every bit.
+DEVICE input resolve_element(const Layout layout, input stored) {
+#if IS_COMPLEX
+    return interpret(layout, stored);
+#else
+    return stored;
+#endif
+}
+
 DEVICE value read_scalar(GLOBAL const value *memory, const Scalar scalar, const Batch batch,
                          int64 item) {
     if (!memory) return make_value(scalar.re, scalar.im);

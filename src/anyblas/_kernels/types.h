@@ -75,6 +75,18 @@ DEVICE value scale_by_real(real factor, value x) {
     return make_value(factor * real_part(x), factor * imaginary_part(x));
 }
 
+DEVICE value divide_by_real(value x, real divisor) {
+    return make_value(real_part(x) / divisor, imaginary_part(x) / divisor);
+}
+
+DEVICE real squared_modulus(value x) {
+    return real_part(x) * real_part(x) + imaginary_part(x) * imaginary_part(x);
+}
+
+#if ACCUMULATOR != INT32
+DEVICE real largest_part(value x) { return fmax(fabs(real_part(x)), fabs(imaginary_part(x))); }
+#endif
+
 // A real factor scales each part alone, so that an infinite part puts no NaN in the other.
 DEVICE value scale(value factor, value x) {
     return imaginary_part(factor) == 0 ? scale_by_real(real_part(factor), x) : multiply(factor, x);
@@ -121,6 +133,8 @@ DEVICE Pack zero_pack() {
     pack.bits.x = pack.bits.y = pack.bits.z = pack.bits.w = 0;
     return pack;
 }
+
+DEVICE input zero_input() { return zero_pack().at[0]; }
 
 // In these two, `first` must be aligned to 16 bytes.
 DEVICE Pack load_pack(GLOBAL const input *first) {

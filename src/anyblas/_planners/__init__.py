@@ -6,13 +6,24 @@ from typing import Any
 from anyblas._core import operations
 from anyblas._core.operand import Scratch
 from anyblas._core.plan import Launch, Plan, Target
-from anyblas._planners import elementwise, givens, matrix_product, matrix_vector, reduction
+from anyblas._planners import (
+    elementwise,
+    givens,
+    matrix_maps,
+    matrix_product,
+    matrix_vector,
+    reduction,
+    solve,
+    structured_product,
+    unfold,
+)
 
 _PLANNERS: dict[type[operations.Operation], Callable[[Any, Target, Scratch], list[Launch]]] = {
     operations.Copy: elementwise.plan_copy,
     operations.Swap: elementwise.plan_swap,
     operations.Convert: elementwise.plan_convert,
     operations.Combine: elementwise.plan_combine,
+    operations.Multiply: elementwise.plan_multiply,
     operations.Rotate: elementwise.plan_rotate,
     operations.RotateModified: elementwise.plan_rotate_modified,
     operations.Givens: givens.plan_givens,
@@ -20,6 +31,11 @@ _PLANNERS: dict[type[operations.Operation], Callable[[Any, Target, Scratch], lis
     operations.Reduce: reduction.plan_reduce,
     operations.MatrixVector: matrix_vector.plan_matrix_vector,
     operations.MatrixProduct: matrix_product.plan_matrix_product,
+    operations.StructuredProduct: structured_product.plan_structured_product,
+    operations.Solve: solve.plan_solve,
+    operations.RankUpdate: matrix_maps.plan_rank_update,
+    operations.Repack: matrix_maps.plan_repack,
+    operations.Unfold: unfold.plan_unfold,
 }
 
 

@@ -31,6 +31,12 @@ def fitted_group_size(tuning: dict[str, Any], target: Target) -> int:
     return int(min(tuning["group_size"], 1 << (target.max_group_size.bit_length() - 1)))
 
 
+def group_constants(tuning: dict[str, Any], target: Target) -> dict[str, Any]:
+    """A group's size, and how many groups must fit on a unit, which caps their registers."""
+    size = fitted_group_size(tuning, target)
+    return {"GROUP_SIZE": size, "RESIDENT_GROUPS": max(1, tuning["resident_threads"] // size)}
+
+
 @dataclass(frozen=True)
 class Batch:
     """The leading axes of an operation's operands, as one kernel sees them."""

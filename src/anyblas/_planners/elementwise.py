@@ -16,8 +16,11 @@ from anyblas._planners.arguments import (
     fitted_group_size,
     pack_length,
 )
+from anyblas._planners.matrix_maps import combine_tiles, copy_tiles
 
 _VECTORS = ("out", "x", "y", "y_out")
+#: Operands that lie across each other are turned in tiles, if both axes are this long.
+_LEAST_CROSSED = 32
 
 
 @dataclass(frozen=True)
@@ -65,11 +68,40 @@ def _as_runs(operation: AnyOperation, target: Target) -> _Runs[AnyOperation]:
     return _Runs(operation, Batch(operation.out.shape[:-1], operation.out.dtype), target)
 
 
+def _as_crossed_matrices(operation: AnyOperation) -> AnyOperation | None:
+    """The operation on a batch of matrices, if an input's fastest axis is not that of `out`."""
+    operation = collapse_batch(operation, operation.out.rank)
+    rank, operands = operation.out.rank, operation.operands
+    for vector in (operands[name] for name in ("x", "y") if name in operands):
+        axis = min(range(rank), key=lambda each: abs(vector.strides[each]) or float("inf"))
+        if axis == rank - 1 or 0 in (vector.strides[axis], vector.strides[-1]):
+            continue
+        scalars = [each for name, each in operands.items() if name not in _VECTORS]
+        if any(scalar.strides[axis] or scalar.strides[-1] for scalar in scalars):
+            continue
+        if min(vector.shape[axis], vector.shape[-1]) >= _LEAST_CROSSED:
+            return _as_matrices(operation, axis)
+    return None
+
+
+def _as_matrices(operation: AnyOperation, axis: int) -> AnyOperation:
+    """A collapsed operation on a batch of matrices, whose rows are counted by `axis`."""
+
+    def arranged(operand: Operand) -> Operand:
+        *others, last = operand.axes
+        rows = others.pop(axis) if others else (1, 0)
+        return operand.with_axes([*(others or [(1, 0)]), rows, last])
+
+    return operation.with_operands(arranged)
+
+
 def _pair(batch: Batch, y: Operand, y_out: Operand) -> dict[str, Argument]:
     return {"y": batch.memory(y), "y_out": batch.memory(y_out)}
 
 
 def plan_copy(copy: operations.Copy, target: Target, scratch: Scratch) -> list[Launch]:
+    if crossed := _as_crossed_matrices(copy):
+        return copy_tiles(crossed.out, crossed.x, target)
     return _as_runs(copy, target).launch("copy.cl", "copy")
 
 
@@ -80,6 +112,9 @@ def plan_swap(swap: operations.Swap, target: Target, scratch: Scratch) -> list[L
 
 
 def plan_combine(combine: operations.Combine, target: Target, scratch: Scratch) -> list[Launch]:
+    if not combine.always_reads_x and (crossed := _as_crossed_matrices(combine)):
+        operands = crossed.out, crossed.x, crossed.y
+        return combine_tiles(operands, (crossed.alpha, crossed.beta), target)
     runs = _as_runs(combine, target)
     combine, batch = runs.operation, runs.batch
     return runs.launch(
@@ -90,6 +125,12 @@ def plan_combine(combine: operations.Combine, target: Target, scratch: Scratch) 
         y=batch.memory(combine.y),
         always_reads_x=combine.always_reads_x,
     )
+
+
+def plan_multiply(multiply: operations.Multiply, target: Target, scratch: Scratch) -> list[Launch]:
+    collapsed = collapse_batch(multiply, multiply.out.rank)
+    multiply = _as_crossed_matrices(multiply) or _as_matrices(collapsed, -1)
+    return combine_tiles((multiply.out, multiply.x, multiply.y), None, target)
 
 
 def plan_rotate(rotate: operations.Rotate, target: Target, scratch: Scratch) -> list[Launch]:
@@ -129,12 +170,18 @@ def plan_convert(convert: operations.Convert, target: Target, scratch: Scratch) 
 
 
 def thread_per_item(
-    file: str, entry: str, batch: Batch, target: Target, arguments: dict[str, Argument]
+    file: str,
+    entry: str,
+    batch: Batch,
+    target: Target,
+    arguments: dict[str, Argument],
+    parts: int = 1,
 ) -> Launch:
+    """A launch with a thread for each batch item, or for each of an item's `parts`."""
     group_size = fitted_group_size(_tuning.parameters(target, "elementwise", batch.dtype), target)
     return Launch(
         batch.kernel(file, entry, GROUP_SIZE=group_size),
-        groups=ceil_div(batch.count, group_size),
+        groups=ceil_div(batch.count * parts, group_size),
         group_size=group_size,
         arguments={"batch": batch.argument, **arguments},
     )

@@ -56,14 +56,8 @@ def plan_matrix_vector(product: MatrixVector, target: Target, scratch: Scratch) 
     slice_depth = round_up(ceil_div(max(depth, 1), slices), teams.round_depth)
     slices = ceil_div(max(depth, 1), slice_depth)
 
-    row = len(batch.shape)
-    result, summing = Result(
-        batch,
-        out.inserted(row),
-        product.alpha if depth else 0,
-        product.beta,
-        product.y and product.y.inserted(row),
-    ).sliced(slices, target, scratch)
+    result = Result.of_vectors(batch, out, product.alpha if depth else 0, product.beta, product.y)
+    result, summing = result.sliced(slices, target, scratch)
     packed = a.is_packed(-1 if by_rows else -2)
     kernel = batch.kernel(
         f"{family}.cl", family, output=result.out.dtype, GROUP_SIZE=group_size, **teams.constants

@@ -14,6 +14,12 @@ _SLICES_PER_THREAD = 8
 _LEAST_LANES = 8
 
 
+def summing_lanes(slices: int, group_size: int) -> int:
+    """How many results a group takes, when each is the sum of that many partial ones."""
+    layers = ceil_div(slices, _SLICES_PER_THREAD)
+    return group_size >> bits_to_cover(layers, group_size // _LEAST_LANES)
+
+
 @dataclass(frozen=True)
 class Result:
     """out = alpha sum + beta c, where out and c are batches of matrices."""
@@ -26,6 +32,13 @@ class Result:
     slices: int = 1
     #: The elements from one slice's matrices to the next's.
     slice_stride: int = 0
+
+    @staticmethod
+    def of_vectors(
+        batch: Batch, out: Operand, alpha: Scalar, beta: Scalar, y: Operand | None
+    ) -> "Result":
+        row = len(batch.shape)
+        return Result(batch, out.inserted(row), alpha, beta, y and y.inserted(row))
 
     @property
     def arguments(self) -> dict[str, Argument]:
@@ -59,8 +72,7 @@ class Result:
         batch = self.batch
         tuning = _tuning.parameters(target, "sum_slices", batch.dtype)
         group_size = fitted_group_size(tuning, target)
-        layers = ceil_div(partials.slices, _SLICES_PER_THREAD)
-        lanes = group_size >> bits_to_cover(layers, group_size // _LEAST_LANES)
+        lanes = summing_lanes(partials.slices, group_size)
         return Launch(
             batch.kernel(
                 "sum_slices.cl", "sum_slices", output=self.out.dtype, GROUP_SIZE=group_size

@@ -94,9 +94,11 @@ def _pair(call: Call) -> dict[str, Operand]:
     }
 
 
-def _repeated(scalar: operand.Scalar, x: Operand) -> operand.Scalar:
-    """A scalar for each element of a vector, as elementwise operations take it."""
-    return scalar.inserted(x.rank - 1, x.shape[-1]) if isinstance(scalar, Operand) else scalar
+def repeated(scalar: operand.Scalar, x: Operand) -> operand.Scalar:
+    """A scalar for each element of x, as elementwise operations take it."""
+    if not isinstance(scalar, Operand):
+        return scalar
+    return scalar.with_axes(scalar.axes + [(size, 0) for size in x.shape[scalar.rank :]])
 
 
 @routine("axpy", {"x": 1, "y": 1}, ("alpha", "beta"))
@@ -104,9 +106,9 @@ def _axpy(call: Call) -> operations.Combine:
     x = _vector(call)
     y = call.operand("y", x.shape[-1:])
     return operations.Combine(
-        alpha=_repeated(call.scalar("alpha"), x),
+        alpha=repeated(call.scalar("alpha"), x),
         x=x,
-        beta=_repeated(call.scalar("beta"), x) if call.has("beta") else 1,
+        beta=repeated(call.scalar("beta"), x) if call.has("beta") else 1,
         y=y,
         out=call.result(x.shape[-1:], like=y),
     )
@@ -115,7 +117,7 @@ def _axpy(call: Call) -> operations.Combine:
 @routine("scal", {"x": 1}, ("alpha",))
 def _scal(call: Call) -> operations.Combine:
     x = _vector(call)
-    alpha = _repeated(call.scalar("alpha"), x)
+    alpha = repeated(call.scalar("alpha"), x)
     return operations.Combine(call.result(x.shape[-1:], like=x), x, alpha, always_reads_x=True)
 
 
@@ -138,7 +140,7 @@ def _swap(call: Call) -> operations.Swap:
 def _rot(call: Call) -> operations.Rotate:
     vectors = _pair(call)
     c, s = call.scalar("c", real=True), call.scalar("s")
-    return operations.Rotate(**vectors, c=_repeated(c, vectors["x"]), s=_repeated(s, vectors["x"]))
+    return operations.Rotate(**vectors, c=repeated(c, vectors["x"]), s=repeated(s, vectors["x"]))
 
 
 @routine("rotm", {"x": 1, "y": 1}, ("param",), results=2)

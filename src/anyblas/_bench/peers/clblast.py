@@ -9,7 +9,7 @@ import numpy as np
 
 from anyblas._bench.cases import Case
 from anyblas._bench.peers.peer import Peer, classic_name
-from anyblas._bench.problems import Flag, Problem
+from anyblas._bench.problem import Flag, Problem
 from anyblas._bench.timers import OpenclTimer
 
 #: Each kind of flag's first value, and its letters in the order of its enum.

@@ -9,7 +9,7 @@ from cuda import pathfinder
 
 from anyblas._bench.cases import Case
 from anyblas._bench.peers.peer import Peer, classic_name
-from anyblas._bench.problems import Flag, Problem
+from anyblas._bench.problem import Flag, Problem
 from anyblas._bench.timers import Timer
 from anyblas._core.errors import DeviceError
 

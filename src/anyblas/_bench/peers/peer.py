@@ -6,7 +6,7 @@ from typing import Any
 
 import anyblas
 from anyblas._bench.cases import Case
-from anyblas._bench.problems import Problem
+from anyblas._bench.problem import Problem
 
 
 class Peer(ABC):

@@ -8,7 +8,7 @@ import scipy
 
 from anyblas._bench.cases import Case
 from anyblas._bench.peers.peer import Peer, classic_name
-from anyblas._bench.problems import Flag, Problem
+from anyblas._bench.problem import Flag, Problem
 from anyblas._bench.timers import Timer
 from anyblas._host import blas
 

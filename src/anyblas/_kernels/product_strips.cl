@@ -1,0 +1,146 @@
+// out = alpha A x + beta c, for triangles and wide bands whose columns are contiguous. See
+// structured_product.h. Each stored element is read once, for both its direct and its mirror term.
+//
+// A group walks down one segment of a strip of STRIP columns, a tile at a time. A thread takes ROWS
+// rows, LANES apart, of COLUMNS columns. The strip leaves a partial sum for each row that it
+// crosses, and the segment one for each of its columns. sum_strips adds them, and may write over x.
+
+#include "structured_product.h"
+
+typedef value Partial;
+DEVICE Partial merge(Partial a, Partial b) { return add(a, b); }
+
+#include "team.h"
+
+#define LAYERS (GROUP_SIZE / LANES)
+#define STRIP (LAYERS * COLUMNS)
+#define TILE (LANES * ROWS)
+#define ROOM (2 * LAYERS * TILE > STRIP * (LANES + 1) ? 2 * LAYERS * TILE : STRIP * (LANES + 1))
+
+typedef struct {
+    int64 count;
+    int64 segments, segment_rows;
+} Strips;
+
+#define STRIP_PARAMETERS                            \
+    STRUCTURED_PARAMETERS, Strips strips,           \
+    GLOBAL value *row_sums, Layout row_sums_layout, \
+    GLOBAL value *column_sums, Layout column_sums_layout
+
+DEVICE int64 top_of(const Region region, int64 strip) {
+    return first_row(region, strip * STRIP) & ~(int64)(LANES - 1);
+}
+
+DEVICE int64 bottom_of(const Region region, int64 strip) {
+    return end_row(region, smaller(region.columns, (strip + 1) * STRIP) - 1);
+}
+
+KERNEL void multiply_strips(int64 first_group, STRIP_PARAMETERS) {
+    SHARED value room[ROOM];
+    const int lane = thread_index() % LANES, layer = thread_index() / LANES;
+    int64 item = enter_group(first_group);
+    const int64 segment = take_digit(&item, strips.segments), strip = take_digit(&item, strips.count);
+    const int64 top = top_of(region, strip), begin = top + segment * strips.segment_rows;
+    const int64 end = smaller(begin + strips.segment_rows, bottom_of(region, strip));
+    if (begin >= end || is_zero(read_scalar(alphas, alpha_scalar, batch, item))) return;
+
+    a += locate(a_matrix.layout, batch, item);
+    x += locate(x_layout, batch, item);
+    row_sums += locate(row_sums_layout, batch, item) + strip * row_sums_layout.strides[0] - top;
+    const int64 column = strip * STRIP + layer * COLUMNS;
+    GLOBAL const input *columns[COLUMNS];
+    value column_xs[COLUMNS], mirrors[COLUMNS];
+#pragma unroll
+    for (int q = 0; q < COLUMNS; q++) {
+        columns[q] = a + offset_along(a_matrix, 1, column + q);
+        column_xs[q] = mirrors[q] = zero();
+        if (terms.direct && column + q < region.columns)
+            column_xs[q] = interpret(x_layout, x[(column + q) * x_layout.strides[0]]);
+    }
+
+    int side = 0;
+    for (int64 row = begin; row < end; row += TILE, side ^= 1) {
+        const Window window = window_at(region, row + lane, column);
+        input stored[ROWS][COLUMNS];
+        value row_xs[ROWS];
+#pragma unroll
+        for (int p = 0; p < ROWS; p++) {
+            const int64 i = row + lane + p * LANES, offset = offset_along(a_matrix, 0, i);
+#pragma unroll
+            for (int q = 0; q < COLUMNS; q++) {
+                stored[p][q] = zero_input();
+                if (is_inside(window, p * LANES, q)) stored[p][q] = columns[q][offset];
+            }
+            row_xs[p] = zero();
+            if (terms.mirror && i < end) row_xs[p] = interpret(x_layout, x[i * x_layout.strides[0]]);
+        }
+
+        // A zero that stands for an absent element must not meet an infinity in x.
+#pragma unroll
+        for (int p = 0; p < ROWS; p++) {
+            value direct = zero();
+#pragma unroll
+            for (int q = 0; q < COLUMNS; q++)
+                if (is_inside(window, p * LANES, q)) {
+                    direct = multiply_add(direct_value(a_matrix, stored[p][q]), column_xs[q], direct);
+                    mirrors[q] =
+                        multiply_add(mirror_value(a_matrix, terms, stored[p][q]), row_xs[p], mirrors[q]);
+                }
+            room[(side * LAYERS + layer) * TILE + p * LANES + lane] = direct;
+        }
+        synchronize_group();
+        if (terms.direct && thread_index() < TILE && row + thread_index() < end) {
+            value sum = zero();
+#pragma unroll
+            for (int l = 0; l < LAYERS; l++) sum = add(sum, room[(side * LAYERS + l) * TILE + thread_index()]);
+            row_sums[row + thread_index()] = sum;
+        }
+    }
+
+    synchronize_group();
+#pragma unroll
+    for (int q = 0; q < COLUMNS; q++) room[(layer * COLUMNS + q) * (LANES + 1) + lane] = mirrors[q];
+    synchronize_group();
+    const int64 j = strip * STRIP + thread_index();
+    if (terms.mirror && thread_index() < STRIP && j < region.columns) {
+        value sum = zero();
+#pragma unroll
+        for (int l = 0; l < LANES; l++) sum = add(sum, room[thread_index() * (LANES + 1) + l]);
+        column_sums[locate(column_sums_layout, batch, item) + segment * column_sums_layout.strides[0] + j] = sum;
+    }
+}
+
+// A team takes 2^lane_bits neighbouring results, and its layers share out their partial sums.
+KERNEL void sum_strips(int64 first_group, STRIP_PARAMETERS, int64 lane_bits) {
+    SHARED Partial room[GROUP_SIZE];
+    const int lanes = 1 << lane_bits, layers = GROUP_SIZE >> lane_bits;
+    const int layer = thread_index() >> lane_bits;
+    int64 item = enter_group(first_group) * lanes + (thread_index() & (lanes - 1));
+    const int64 i = take_digit(&item, extent.columns);
+
+    value sum = zero();
+    if (item < batch.count && !is_zero(read_scalar(alphas, alpha_scalar, batch, item))) {
+        // Each loop is at most a few steps long. One sum for each lets their reads overlap.
+        value diagonal = zero(), mirror = zero();
+        if (layer == 0)
+            diagonal = diagonal_term(terms, a + locate(a_matrix.layout, batch, item), a_matrix,
+                                     x + locate(x_layout, batch, item), x_layout, i);
+        if (terms.mirror) {
+            column_sums += locate(column_sums_layout, batch, item) + i;
+            const int64 rows = bottom_of(region, i / STRIP) - top_of(region, i / STRIP);
+#pragma unroll 2
+            for (int64 segment = layer; segment * strips.segment_rows < rows; segment += layers)
+                mirror = add(mirror, column_sums[segment * column_sums_layout.strides[0]]);
+        }
+        if (terms.direct && first_column(region, i) < end_column(region, i)) {
+            row_sums += locate(row_sums_layout, batch, item) + i;
+            const int64 last = (end_column(region, i) - 1) / STRIP;
+#pragma unroll 4
+            for (int64 strip = first_column(region, i) / STRIP + layer; strip <= last; strip += layers)
+                sum = add(sum, row_sums[strip * row_sums_layout.strides[0] - top_of(region, strip)]);
+        }
+        sum = add(sum, add(mirror, diagonal));
+    }
+    sum = merge_team(sum, room, lanes, GROUP_SIZE);
+    if (item < batch.count && layer == 0) write_element(open_result(RESULT_ARGUMENTS, item, 0), 0, i, sum);
+}

@@ -1,0 +1,120 @@
+"""Plans for triangular solves with one right-hand side. See solve.h."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from anyblas import _tuning
+from anyblas._core.batch import collapse_batch
+from anyblas._core.operand import Operand, Scratch
+from anyblas._core.operations import Combine, Solve
+from anyblas._core.plan import Argument, Launch, Target
+from anyblas._core.structure import Kind
+from anyblas._core.types import FLOAT32, INT64, accumulator_of
+from anyblas._planners.arguments import Batch, ceil_div, fitted_group_size
+from anyblas._planners.elementwise import plan_combine
+from anyblas._planners.matrices import Matrix
+
+#: Up to this order a thread alone solves a system as soon as a group does.
+_TINY_ORDER = 4
+#: Systems with rows up to this long suit single threads, given this many of them for each unit.
+_SHORT_ROW, _MANY_PER_UNIT = 32, 16
+#: Up to this many blocks, one group is done before a chain of groups has begun.
+_FEW_BLOCKS = 2
+
+
+@dataclass(frozen=True)
+class _System:
+    """A batch of solves, reversed if need be so that the triangle is the lower."""
+
+    batch: Batch
+    matrix: Matrix
+    out: Operand
+    x: Operand
+    unit_diagonal: bool
+
+    def launch(self, file: str, groups: int, constants: dict[str, Any], **more: Argument) -> Launch:
+        batch = self.batch
+        arguments = {
+            "batch": batch.argument,
+            "region": self.matrix.region,
+            "unit_diagonal": self.unit_diagonal,
+            "out": batch.memory(self.out),
+            "a": self.matrix.memory(batch),
+            "x": batch.memory(self.x),
+            **more,
+        }
+        kernel = batch.kernel(file, file.partition(".")[0], **constants)
+        return Launch(kernel, groups, constants["GROUP_SIZE"], arguments)
+
+    def solved(self, scratch: Scratch) -> Argument:
+        """Where the solution is kept in the accumulator's type."""
+        out, dtype = self.out, accumulator_of(self.out.dtype)
+        return self.batch.memory(out if dtype == out.dtype else scratch.dense(out.shape, dtype))
+
+
+def plan_solve(solve: Solve, target: Target, scratch: Scratch) -> list[Launch]:
+    solve = collapse_batch(solve, solve.out.rank - 1)
+    matrix, out, x = Matrix.of(solve.a, solve.structure), solve.out, solve.x
+    if solve.transposed:
+        matrix = matrix.transposed()
+    if matrix.region.above > 0:
+        matrix, out, x = matrix.reversed(), out.reversed(), x.reversed()
+    batch = Batch(out.shape[:-1], out.dtype)
+    system = _System(batch, matrix, out, x, solve.structure.kind is Kind.UNIT)
+
+    tuning = _tuning.parameters(target, "solve", out.dtype)
+    group_size, order = fitted_group_size(tuning, target), matrix.region.rows
+    is_crowd = batch.count >= _MANY_PER_UNIT * target.units and matrix.region.width <= _SHORT_ROW
+    if order <= _TINY_ORDER or is_crowd:
+        size = min(group_size, tuning["crowd_group_size"])
+        groups, solved = ceil_div(batch.count, size), system.solved(scratch)
+        return [system.launch("solve_threads.cl", groups, {"GROUP_SIZE": size}, solved=solved)]
+
+    constants = {"GROUP_SIZE": group_size, "BLOCK": tuning["block"], "LOADS": tuning["loads"]}
+    fills_device = batch.count >= target.units
+    if target.cuda_capability >= 70 and order > _FEW_BLOCKS * tuning["block"] and not fills_device:
+        return _chained(system, constants | {"PATIENCE": tuning["patience"]}, target, scratch)
+    is_narrow = matrix.region.width <= tuning["panel"]
+    return _by_panels(
+        system, constants, order if fills_device or is_narrow else tuning["panel"], scratch
+    )
+
+
+def _by_panels(
+    system: _System, constants: dict[str, Any], width: int, scratch: Scratch
+) -> list[Launch]:
+    order, count = system.matrix.region.rows, system.batch.count
+    shared = {"along_rows": system.matrix.is_along_rows, "solved_values": system.solved(scratch)}
+
+    def launch(begin: int, end: int, blocks: int) -> Launch:
+        groups, panel = count * max(blocks, 1), (begin, end, blocks)
+        return system.launch("solve_panels.cl", groups, constants, **shared, panel=panel)
+
+    launches = []
+    for begin in range(0, order, width):
+        end = min(begin + width, order)
+        launches.append(launch(begin, end, 0))
+        # The first update also carries every later right-hand side over, even beyond a band.
+        rows = min(order - end, system.matrix.region.below if begin else order)
+        if rows:
+            launches.append(launch(begin, end, ceil_div(rows, constants["BLOCK"])))
+    return launches
+
+
+def _chained(
+    system: _System, constants: dict[str, Any], target: Target, scratch: Scratch
+) -> list[Launch]:
+    batch, order, start = system.batch, system.matrix.region.rows, scratch.size
+    words = accumulator_of(batch.dtype).itemsize // 4
+    tickets = scratch.dense((1,) * len(batch.shape), INT64)
+    mailbox = scratch.dense((*batch.shape, order * words), INT64)
+    both = replace(tickets, dtype=FLOAT32).with_axes([((scratch.size - start) // 4, 4)])
+    solving = system.launch(
+        "solve_chained.cu",
+        batch.count * ceil_div(order, constants["BLOCK"]),
+        constants,
+        along_rows=system.matrix.is_along_rows,
+        tickets=batch.memory(tickets),
+        mailbox=batch.memory(mailbox),
+    )
+    return [*plan_combine(Combine(out=both, x=both, alpha=0), target, scratch), solving]

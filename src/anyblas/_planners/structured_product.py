@@ -1,0 +1,189 @@
+"""Plans for a structured matrix times a vector. See structured_product.h."""
+
+from dataclasses import dataclass, replace
+
+from anyblas import _tuning
+from anyblas._core.batch import collapse_batch
+from anyblas._core.operand import Scratch
+from anyblas._core.operations import Copy, StructuredProduct
+from anyblas._core.plan import Argument, Launch, Target
+from anyblas._core.structure import Kind, Storage
+from anyblas._core.types import accumulator_of
+from anyblas._planners.arguments import (
+    Batch,
+    bits_to_cover,
+    ceil_div,
+    fitted_group_size,
+    group_constants,
+    round_up,
+)
+from anyblas._planners.elementwise import plan_copy
+from anyblas._planners.matrices import Matrix, Region
+from anyblas._planners.results import Result, summing_lanes
+
+#: As structured_product.h numbers them.
+_DIAGONALS = {Kind.PLAIN: 0, Kind.SYMMETRIC: 1, Kind.HERMITIAN: 2, Kind.UNIT: 3}
+#: Up to this order, or this many elements in all, one launch beats a better pattern of reads.
+_SMALL_ORDER, _SMALL_SIZE = 64, 1 << 16
+#: How many times its own size x may take up in product_narrow.cl, beside its band.
+_X_LOADS = 3
+#: The fewest neighbouring results whose reads of a diagonal are efficient.
+_LEAST_LANES = 32
+
+
+@dataclass(frozen=True)
+class _Product:
+    """A product whose stored matrix has been turned so that its columns are the closer together."""
+
+    operation: StructuredProduct
+    batch: Batch
+    matrix: Matrix
+    region: Region
+    direct: bool
+    mirror: bool
+    target: Target
+
+    @property
+    def length(self) -> int:
+        return self.operation.out.shape[-1]
+
+    def launch(
+        self, file: str, entry: str, groups: int, constants: dict[str, int], **more: Argument
+    ) -> Launch:
+        product, batch, kind = self.operation, self.batch, self.operation.structure.kind
+        alpha = product.alpha if product.x.size else 0
+        arguments = {
+            **Result.of_vectors(batch, product.out, alpha, product.beta, product.y).arguments,
+            "region": self.region,
+            "terms": (self.direct, self.mirror, kind is Kind.HERMITIAN, _DIAGONALS[kind]),
+            "a": self.matrix.memory(batch),
+            "x": batch.memory(product.x),
+            **more,
+        }
+        kernel = batch.kernel(file, entry, **constants)  # type: ignore[arg-type]
+        return Launch(kernel, groups, constants["GROUP_SIZE"], arguments)
+
+
+def plan_structured_product(
+    operation: StructuredProduct, target: Target, scratch: Scratch
+) -> list[Launch]:
+    product = _canonical(collapse_batch(operation, operation.out.rank - 1), target)
+    region, structure = product.region, operation.structure
+    size = product.batch.count * region.columns * min(region.width, region.rows)
+    is_small = max(region.rows, region.columns) <= _SMALL_ORDER or size <= _SMALL_SIZE
+    by_diagonals = is_small or region.width <= 1 or product.matrix.is_along_diagonals
+    narrow = not by_diagonals and structure.storage is Storage.BAND and _by_narrow_blocks(product)
+    if not (by_diagonals or narrow):
+        return _by_strips(product, scratch)
+
+    # These two kernels write while other groups still read x.
+    x, copying = product.operation.x, []
+    if x.is_view_of(product.operation.out):
+        copy = scratch.dense(x.shape, x.dtype)
+        copying = plan_copy(Copy(copy, x), target, scratch)
+        product = replace(product, operation=replace(product.operation, x=copy))
+    return [*copying, *(_by_narrow_blocks(product) if narrow else _by_diagonals(product))]
+
+
+def _canonical(operation: StructuredProduct, target: Target) -> _Product:
+    structure, transposed = operation.structure, operation.transposed
+    matrix = Matrix.of(operation.a, structure)
+    if matrix.is_along_rows:
+        matrix, transposed = matrix.transposed(), not transposed
+    if transposed and structure.kind is Kind.HERMITIAN:
+        matrix = replace(matrix, operand=matrix.operand.conjugate())
+    region = matrix.region if structure.kind is Kind.PLAIN else matrix.region.without_diagonal()
+    direct, mirror = (structure.is_mirrored or each for each in (not transposed, transposed))
+    batch = Batch(operation.out.shape[:-1], operation.a.dtype)
+    return _Product(operation, batch, matrix, region, direct, mirror, target)
+
+
+def _by_diagonals(product: _Product) -> list[Launch]:
+    target, width = product.target, product.region.width
+    tuning = _tuning.parameters(target, "product_diagonals", product.batch.dtype)
+    group_size, loads = fitted_group_size(tuning, target), tuning["loads"]
+    results = product.batch.count * product.length
+    wanted = min(target.units * tuning["threads_per_unit"] // results, ceil_div(width, loads))
+    layer_bits = bits_to_cover(wanted, group_size // _LEAST_LANES)
+    lanes = group_size >> layer_bits
+    return [
+        product.launch(
+            "product_diagonals.cl",
+            "multiply_diagonals",
+            ceil_div(results, lanes),
+            group_constants(tuning, target) | {"LOADS": loads},
+            lane_bits=lanes.bit_length() - 1,
+            share=ceil_div(width, 1 << layer_bits),
+        )
+    ]
+
+
+def _by_narrow_blocks(product: _Product) -> list[Launch]:
+    """No launches, if too few of the band's columns fit in local memory."""
+    target, region, dtype = product.target, product.region, product.batch.dtype
+    tuning = _tuning.parameters(target, "product_narrow", dtype)
+    group_size = fitted_group_size(tuning, target)
+    loads = min(tuning["loads"], target.local_bytes // (group_size * dtype.itemsize) - _X_LOADS - 1)
+    before, after = (max(side, 0) if product.direct else 0 for side in (region.below, region.above))
+    reach = max(region.below, region.above)
+    results = min(
+        loads * group_size // (region.width | 1) - before - after, _X_LOADS * group_size - 2 * reach
+    )
+    if region.width > tuning["widest"] or results < region.width:
+        return []
+    # Whole rounds of the group, or else whole memory sectors.
+    results -= results % (group_size if results >= group_size else min(results, 8))
+    blocks = ceil_div(product.length, results)
+    return [
+        product.launch(
+            "product_narrow.cl",
+            "multiply_narrow",
+            product.batch.count * blocks,
+            {"GROUP_SIZE": group_size, "LOADS": loads, "X_LOADS": _X_LOADS},
+            blocks=(blocks, results, before, after, reach),
+        )
+    ]
+
+
+def _by_strips(product: _Product, scratch: Scratch) -> list[Launch]:
+    target, region, batch = product.target, product.region, product.batch
+    tuning = _tuning.parameters(target, "product_strips", batch.dtype)
+    group_size, lanes = fitted_group_size(tuning, target), tuning["lanes"]
+    strip, tile = group_size // lanes * tuning["columns"], lanes * tuning["rows"]
+    strips = ceil_div(region.columns, strip)
+    # A strip starts at a multiple of the lanes, up to that many rows above its first element.
+    tiles = ceil_div(min(region.rows, region.width + strip - 1 + -region.above % lanes), tile)
+    wanted = ceil_div(target.units * tuning["groups_per_unit"], batch.count * strips)
+    segment_tiles = ceil_div(tiles, wanted)
+    segments = ceil_div(tiles, segment_tiles)
+
+    dtype, row_sums, column_sums = accumulator_of(batch.dtype), None, None
+    if product.direct:
+        row_sums = scratch.dense((*batch.shape, strips, tiles * tile), dtype)
+    if product.mirror:
+        column_sums = scratch.dense(
+            (*batch.shape, segments, round_up(region.columns, lanes)), dtype
+        )
+    constants = {
+        **group_constants(tuning, target),
+        "LANES": lanes,
+        "ROWS": tuning["rows"],
+        "COLUMNS": tuning["columns"],
+    }
+    shared: dict[str, Argument] = {
+        "strips": (strips, segments, segment_tiles * tile),
+        "row_sums": batch.memory(row_sums),
+        "column_sums": batch.memory(column_sums),
+    }
+    crossing = min(strips, ceil_div(region.width, strip) + 1)
+    results = summing_lanes(
+        2 * max(crossing * product.direct, segments * product.mirror), group_size
+    )
+    groups = batch.count * strips * segments, ceil_div(batch.count * product.length, results)
+    lane_bits = results.bit_length() - 1
+    return [
+        product.launch("product_strips.cl", "multiply_strips", groups[0], constants, **shared),
+        product.launch(
+            "product_strips.cl", "sum_strips", groups[1], constants, **shared, lane_bits=lane_bits
+        ),
+    ]
