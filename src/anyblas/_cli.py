@@ -56,7 +56,7 @@ def bench(
     group: Annotated[list[str] | None, typer.Option(help="Only these groups, as level1.")] = None,
     routine: Annotated[list[str] | None, typer.Option(help="Only these routines, as gemv.")] = None,
     types: Annotated[
-        list[str] | None, typer.Option("--type", help="Only these types, of H, S, D, C and Z.")
+        list[str] | None, typer.Option("--type", help="Only these types, of H, B, S, D, C, Z.")
     ] = None,
     quick: Annotated[
         bool | None,

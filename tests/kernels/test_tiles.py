@@ -3,47 +3,63 @@
 from dataclasses import replace
 from itertools import product
 
+import numpy as np
 import pytest
 
 import anyblas
+from anyblas._core.types import PRODUCT_TYPES
 from anyblas._devices import open_named
-from anyblas._planners.tiles import best_tiling, tiles_for
+from anyblas._planners.tiles import MmaTile, PortableTile, WgmmaTile, best_tiling
 from tests.support.kits import is_present, open_kit
 from tests.support.plans import planning_with
 from tests.support.reference import C, D, H, S, Z, assert_equal, op
-from tests.support.stage import PACKED, Stage
+from tests.support.stage import PACKED, Layout, Stage
 
 
 def every_tile():
     for kind in filter(is_present, ("cuda", "opencl")):
         target = open_named(kind, "name").target
-        families = ["gemm_tiled", "gemm_mma"] if target.cuda_capability >= 80 else ["gemm_tiled"]
         # Compiling is slow on a CPU, so there one type and one layout stand in for a GPU's tiles.
-        on_gpu = target.kind == "gpu"
-        for family, dtype in product(families, (H, S, D, C, Z) if on_gpu else (S,)):
-            for tile in tiles_for(replace(target, kind="gpu"), family, dtype):
-                name = f"{kind}-{family}-{dtype}-{'x'.join(map(str, tile.size))}"
+        on_gpu, kernels = target.kind == "gpu", [PortableTile]
+        kernels += [MmaTile] * (target.cuda_capability >= 80) + [WgmmaTile] * (
+            target.cuda_capability == 90
+        )
+        types = (H, S, D, C, Z, np.dtype(np.int8)) if on_gpu else (S,)
+        transposes = ("NN", "NC", "TN", "CT") if on_gpu else ("NN",)
+        for kernel, dtype, precision in product(kernels, types, ("ieee", "tf32", "tf32x3", "3m")):
+            for tile in kernel.tuned_for(replace(target, kind="gpu"), dtype, precision):
+                size = "x".join(map(str, tile.size))
                 yield pytest.param(
-                    kind, tile, ("NN", "NC", "TN", "CT") if on_gpu else ("NN",), id=name
+                    kind, tile, transposes, id=f"{kind}-{tile.family()}-{dtype}-{precision}-{size}"
                 )
 
 
 @pytest.mark.parametrize(("kind", "tile", "transposes"), list(every_tile()))
 def test_tile(kind, tile, transposes):
     def only_this_tile(tiles, *problem):
+        assert tile in tiles or isinstance(tile, PortableTile)
         return best_tiling([tile], *problem)
 
-    tile_m, tile_n, tile_k = tile.size
-    shapes = (tile_m, tile_n, tile_k), (2 * tile_m + 1, tile_n + 9, 7 * tile_k + 3), (3, 5, 3001)
-    with planning_with("matrix_product.best_tiling", only_this_tile):
-        for (m, n, k), (trans_a, trans_b) in product(shapes, transposes):
+    (tile_m, tile_n, tile_k), dtype = tile.size, tile.dtype
+    problems = (
+        ((tile_m, tile_n, tile_k), PACKED),
+        ((2 * tile_m + 1, tile_n + 9, 11 * tile_k + 3), PACKED),
+        ((tile_m + 3, 2 * tile_n - 1, tile_k + 1), Layout(shift=1)),
+        ((3, 5, 3001), PACKED),
+    )
+    with (
+        planning_with("matrix_product.best_tiling", only_this_tile),
+        planning_with("matrix_product._PACKING_WORK", 0),
+        planning_with("matrix_product._PACKING_REUSE", 0),
+    ):
+        for ((m, n, k), layout), (trans_a, trans_b) in product(problems, transposes):
             stage = Stage(open_kit(kind))
-            a, b, c = (
-                stage.integers(tile.dtype, *each, most=1) for each in ((m, k), (k, n), (m, n))
-            )
-            operands = [stage.put(each, PACKED) for each in (op(a, trans_a), op(b, trans_b), c)]
-            flags = {"trans_a": trans_a, "trans_b": trans_b}
-            result = anyblas.gemm(*operands, beta=2, **flags, out=operands[2])
-            wider = Z if tile.dtype.kind == "c" else D
-            expected = a.astype(wider) @ b.astype(wider) + 2 * c
+            a, b = stage.integers(dtype, 2, m, k, most=1), stage.integers(dtype, k, n, most=1)
+            c = stage.integers(PRODUCT_TYPES[dtype][0], 2, m, n)
+            operands = [stage.put(each, layout) for each in (op(a, trans_a), op(b, trans_b), c)]
+            options = {"trans_a": trans_a, "trans_b": trans_b, "precision": tile.precision}
+            beta = 2 * (trans_a == "N")
+            result = anyblas.gemm(*operands, beta=beta, **options, out=operands[2])
+            wider = Z if dtype.kind == "c" else D
+            expected = a.astype(wider) @ b.astype(wider) + beta * c
             assert_equal(stage.collect(result, operands[2]), expected)

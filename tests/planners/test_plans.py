@@ -15,7 +15,7 @@ targets = pytest.mark.parametrize("target", [A100, H100, SMALL_GPU], ids=lambda 
 
 def declared_parameters(kernel):
     source = source_of(kernel).replace("\\\n", " ")
-    parameters = re.search(rf"KERNEL void {kernel.entry}\((.*?)\)", source, re.DOTALL)[1]
+    parameters = re.search(rf"KERNEL[\s\w]*?\svoid {kernel.entry}\((.*?)\)", source, re.DOTALL)[1]
     while macro := re.search(r"\w+_PARAMETERS", parameters):
         parameters = parameters.replace(macro[0], re.search(rf"#define {macro[0]}(.*)", source)[1])
     return [re.findall(r"\w+", parameter) for parameter in parameters.split(",")]

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 import anyblas
 from tests.support.reference import (
     B,
+    C,
     H,
     S,
+    Z,
     assert_close,
     assert_equal,
     batches,
@@ -133,3 +135,27 @@ def test_a_sliced_sum_obeys_zero_scalars_in_each_item(stage):
 def test_many_broadcast_axes(stage):
     a, b = stage.integers(S, 2, 1, 4, 5, 8), stage.integers(S, 3, 1, 8, 4)
     assert_equal(stage.collect(anyblas.gemm(stage.put(a), stage.put(b))), a @ b)
+
+
+def largest_error(stage, a, b, precision):
+    """Relative to the sum of the terms' sizes."""
+    result = stage.get(anyblas.gemm(stage.put(a), stage.put(b), precision=precision))
+    return (abs(result - exact_product(a, b)) / exact_product(abs(a), abs(b))).max()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "precision", "bound"),
+    [(S, "tf32", 2.0**-12), (S, "tf32x3", 2.0**-21), (C, "3m", 2.0**-20), (Z, "3m", 2.0**-48)],
+)
+def test_the_error_of_each_precision(stage, dtype, precision, bound):
+    a, b = stage.normal(dtype, 200, 700), stage.normal(dtype, 700, 300)
+    assert largest_error(stage, a, b, precision) <= bound
+
+
+@pytest.mark.parametrize(("dtype", "precision"), [(S, "tf32"), (S, "tf32x3"), (C, "3m")])
+def test_no_precision_hides_or_spreads_nan_and_infinity(stage, dtype, precision):
+    a, b = np.ones((256, 512), dtype), np.ones((512, 256), dtype)
+    a[3, 511], a[200, 0] = np.nan, np.inf
+    result = stage.get(anyblas.gemm(stage.put(a), stage.put(b), precision=precision))
+    assert np.flatnonzero((result != 512).any(axis=1)).tolist() == [3, 200]
+    assert not np.isfinite(result[[3, 200]]).any()

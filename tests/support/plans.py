@@ -98,6 +98,7 @@ def call_every_family(device, dtype):
     anyblas.geam(square, trans_a="T")
     anyblas.im2col(device.array(dtype, 3, 20, 20), kernel_size=3)
     anyblas.gemm(a, a, trans_b="T")
+    anyblas.gemm(square, square, precision="3m" if dtype.kind == "c" else "tf32x3")
     anyblas.gemm(a, a, trans_a="T")
     anyblas.gemm(device.array(dtype, 7, 7), device.array(dtype, 7, 7))
 

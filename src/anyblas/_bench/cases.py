@@ -1,12 +1,13 @@
 """The benchmark's cases. Matrices are column-major, alpha is 1 and beta is 0."""
 
+import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
-from anyblas._core.types import COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64, DType
+from anyblas._core.types import BFLOAT16, COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64, DType
 
-TYPES = {"H": FLOAT16, "S": FLOAT32, "D": FLOAT64, "C": COMPLEX64, "Z": COMPLEX128}
+TYPES = {"H": FLOAT16, "B": BFLOAT16, "S": FLOAT32, "D": FLOAT64, "C": COMPLEX64, "Z": COMPLEX128}
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Case:
     #: The transposes, and U for an upper triangle.
     flags: str = ""
     row_major: bool = False
+    #: What anyblas is permitted. The peer computes in full precision.
+    precision: str = "ieee"
 
     @property
     def dtype(self) -> DType:
@@ -37,7 +40,8 @@ class Case:
             sizes = "x".join(map(str, self.sizes))
         else:
             sizes = " ".join(f"{name}={size}" for name, size in zip("nk", self.sizes, strict=False))
-        return f"{self.flags} {sizes}{' row-major' * self.row_major}".strip()
+        notes = ["row-major"] * self.row_major + [self.precision] * (self.precision != "ieee")
+        return " ".join([self.flags, sizes, *notes]).strip()
 
 
 def _level1() -> Iterator[Case]:
@@ -85,13 +89,37 @@ def _forms() -> Iterator[Case]:
 def _gemm() -> Iterator[Case]:
     cubes = [(n, n, n) for n in (512, 1024, 2047, 4096)]
     for sizes in (*cubes, (8192, 16, 8192), (8192, 8192, 64), (64, 64, 1 << 20)):
-        yield from (Case("gemm", "gemm", letter, sizes, "NN") for letter in TYPES)
-    yield from (Case("gemm", "gemm", letter, (4096,) * 3, "TN") for letter in TYPES)
+        yield from (Case("gemm", "gemm", letter, sizes, "NN") for letter in "HSDCZ")
+    yield from (Case("gemm", "gemm", letter, (4096,) * 3, "TN") for letter in "HSDCZ")
     yield Case("gemm", "gemm", "H", (8192,) * 3, "TN")
 
 
+def _gemm_random() -> Iterator[Case]:
+    """Shapes that no tuning has seen."""
+    draw = random.Random(0).random
+    for letter in "HSDCZ" * 8:
+        sizes = tuple(100 + int(draw() * 5901) for _ in range(3))
+        flags = "".join("NT"[draw() < 0.5] for _ in range(2))
+        yield Case("gemm-random", "gemm", letter, sizes, flags)
+
+
+def _gemm_modes() -> Iterator[Case]:
+    for n, flags in ((4096, "NN"), (4096, "TN"), (8192, "TN")):
+        yield Case("gemm-modes", "gemm", "B", (n,) * 3, flags)
+    for letter, precision in (("S", "tf32"), ("S", "tf32x3"), ("C", "3m"), ("Z", "3m")):
+        yield Case("gemm-modes", "gemm", letter, (4096,) * 3, "NN", precision=precision)
+
+
 def all_cases() -> list[Case]:
-    return [*_level1(), *_gemv(), *_structured(), *_forms(), *_gemm()]
+    return [
+        *_level1(),
+        *_gemv(),
+        *_structured(),
+        *_forms(),
+        *_gemm(),
+        *_gemm_random(),
+        *_gemm_modes(),
+    ]
 
 
 def _shrunk(case: Case) -> Case:

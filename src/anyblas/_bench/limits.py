@@ -17,11 +17,14 @@ class Limits:
 
     def floor_us(self, case: Case, problem: Problem) -> float:
         flops = problem.multiply_adds * (8 if is_complex(case.dtype) else 2)
-        arithmetic = flops / self.flops_per_us.get(case.letter, float("inf"))
+        rate = self.flops_per_us.get(case.letter) if case.precision == "ieee" else None
+        arithmetic = flops / rate if rate else 0
         return max(problem.elements * case.dtype.itemsize / self.bytes_per_us, arithmetic)
 
 
 #: Rates that the device sustains, by its model.
 KNOWN_LIMITS = {
-    "NVIDIA H100 80GB HBM3": Limits(3.1e6, {"H": 800e6, **dict.fromkeys("SDCZ", 67e6)}, 3.5),
+    "NVIDIA H100 80GB HBM3": Limits(
+        3.1e6, {**dict.fromkeys("HB", 800e6), **dict.fromkeys("SDCZ", 67e6)}, 3.5
+    ),
 }

@@ -70,7 +70,8 @@ def _gemm(case: Case, space: Workspace) -> Problem:
     one, zero = _scalars(dtype)
     flags = Flag("trans", trans_a), Flag("trans", trans_b)
     arguments = *flags, m, n, k, one, a, a.shape[0], b, b.shape[0], zero, c, m
-    run = partial(anyblas.gemm, a, b, trans_a=trans_a, trans_b=trans_b, out=c)
+    options = {"trans_a": trans_a, "trans_b": trans_b, "precision": case.precision}
+    run = partial(anyblas.gemm, a, b, **options, out=c)
     return Problem(run, "gemm", arguments, (c,), m * k + k * n + m * n, m * n * k)
 
 

@@ -16,7 +16,7 @@ from anyblas._bench.problem import Problem
 from anyblas._bench.report import Measurement
 from anyblas._bench.timers import timer_for
 from anyblas._bench.workspace import Workspace, relative_difference
-from anyblas._core.types import FLOAT32, real_of
+from anyblas._core.types import FLOAT16, FLOAT32, real_of
 from anyblas._devices.device import HOST, Accelerator, Place
 
 _RUNS = 9
@@ -117,7 +117,8 @@ class Runner:
 
 def _tolerance(case: Case) -> float:
     """Rounding errors of a sum grow as the root of its length. Results are rounded once more."""
-    epsilon = float(np.finfo(real_of(case.dtype)).eps)
+    rounded = FLOAT16 if case.precision == "tf32" else real_of(case.dtype)  # Both keep 11 bits.
+    epsilon = float(np.spacing(rounded.type(1)))
     accumulating = min(epsilon, float(np.finfo(FLOAT32).eps))
     return 2 * epsilon + 8 * accumulating * float(max(case.sizes) ** 0.5)
 

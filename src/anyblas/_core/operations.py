@@ -180,6 +180,8 @@ class MatrixProduct(Operation):
     b: Operand
     beta: Scalar
     c: Operand | None
+    #: The faster method that is permitted, as `gemm` names them.
+    precision: str = "ieee"
 
     def transposed(self) -> MatrixProduct:
         """The same product, as seen with rows and columns exchanged."""

@@ -60,8 +60,22 @@ class Value:
     part_type: DType
 
 
+@dataclass(frozen=True)
+class TensorMap:
+    """The `TensorMap` of hopper.cuh. Axes go from the fastest. CUDA only."""
+
+    slot: int
+    #: In bytes, as are the strides of the two slower axes.
+    offset: int
+    itemsize: int
+    sizes: tuple[int, ...]
+    strides: tuple[int, int]
+    box: tuple[int, int]
+    rounds_to_tf32: bool
+
+
 #: An integer is an int64, and a tuple is a struct of them.
-Argument: TypeAlias = int | tuple[int, ...] | Memory | Value
+Argument: TypeAlias = int | tuple[int, ...] | Memory | Value | TensorMap
 
 
 @dataclass(frozen=True)

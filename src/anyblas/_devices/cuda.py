@@ -11,7 +11,7 @@ from cuda.bindings import driver
 from numpy.typing import NDArray
 
 from anyblas._core.errors import DeviceError
-from anyblas._core.plan import Kernel, Launch, Plan, Target
+from anyblas._core.plan import Kernel, Launch, Plan, Target, TensorMap
 from anyblas._devices.cuda_driver import bare_function, call, failure
 from anyblas._devices.cuda_launch import bind
 from anyblas._devices.device import Accelerator, Device, Program
@@ -96,17 +96,18 @@ class CudaDevice(Accelerator):
         return self._context
 
     def load(self, plan: Plan) -> Program:
-        launchers = [
-            bind(
-                launch,
-                self._function_for(launch),
-                range(first, min(first + MOST_GROUPS, launch.groups)),
-                plan.scratch_slot,
-                starts_early=position > 0 and self.target.cuda_capability >= 90,
-            )
-            for position, launch in enumerate(plan.launches)
-            for first in range(0, launch.groups, MOST_GROUPS)
-        ]
+        with self.current():
+            launchers = [
+                bind(
+                    launch,
+                    self._function_for(launch),
+                    range(first, min(first + MOST_GROUPS, launch.groups)),
+                    plan.scratch_slot,
+                    starts_early=position > 0 and self.target.cuda_capability >= 90,
+                )
+                for position, launch in enumerate(plan.launches)
+                for first in range(0, launch.groups, MOST_GROUPS)
+            ]
 
         def run(values: list[Any], owners: Sequence[Any], stream: int) -> None:
             with self.current():
@@ -119,12 +120,17 @@ class CudaDevice(Accelerator):
                     if scratch:
                         _free(scratch, stream)
 
+        # Encoding a tensor map needs the context too, and raises without it.
+        arguments = (each for launch in plan.launches for each in launch.arguments.values())
+        is_plain = len(launchers) == 1 and not plan.scratch_bytes
+        is_plain &= not any(isinstance(each, TensorMap) for each in arguments)
+
         def run_single(values: list[Any], owners: Sequence[Any], stream: int) -> None:
             # The thread nearly always has the right context. If not, the driver refuses the launch.
             if launchers[0](values, 0, stream):
                 run(values, owners, stream)
 
-        return run_single if len(launchers) == 1 and not plan.scratch_bytes else run
+        return run_single if is_plain else run
 
     def allocate(self, size: int, stream: int) -> int:
         with self.current():
@@ -200,15 +206,14 @@ class CudaDevice(Accelerator):
         kernel = launch.kernel
         if kernel not in self._functions:
             source = source_of(kernel)
-            with self.current():
-                if source not in self._modules:
-                    cubin = compile_cubin(source, self.target.architecture)
-                    self._modules[source] = call(driver.cuModuleLoadData, cubin)
-                function = call(
-                    driver.cuModuleGetFunction, self._modules[source], kernel.entry.encode()
-                )
-                limit = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-                call(driver.cuFuncSetAttribute, function, limit, launch.dynamic_local_bytes)
+            if source not in self._modules:
+                cubin = compile_cubin(source, self.target.architecture)
+                self._modules[source] = call(driver.cuModuleLoadData, cubin)
+            function = call(
+                driver.cuModuleGetFunction, self._modules[source], kernel.entry.encode()
+            )
+            limit = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+            call(driver.cuFuncSetAttribute, function, limit, launch.dynamic_local_bytes)
             self._functions[kernel] = int(function)
         return self._functions[kernel]
 

@@ -11,10 +11,13 @@ from collections.abc import Callable
 from operator import itemgetter
 from typing import Any
 
+from cuda.bindings import driver
+
 from anyblas._core.operand import Number
-from anyblas._core.plan import Argument, Launch, Memory, Value
-from anyblas._devices.cuda_driver import bare_function
+from anyblas._core.plan import Argument, Launch, Memory, TensorMap, Value
+from anyblas._devices.cuda_driver import bare_function, call
 from anyblas._devices.packing import PART_FORMATS, pack_words
+from anyblas._devices.tensor_maps import TENSOR_MAP_BYTES, encoder
 
 _CONFIG_BYTES = 56
 _ARGUMENTS_START = 64
@@ -43,26 +46,30 @@ def bind(
     launch: Launch, function: int, groups: range, slots: int, *, starts_early: bool
 ) -> Launcher:
     """The launch of some of the groups, for calls that bring a value for each of `slots` slots."""
-    layout = _Layout(stream_index=slots + 1)
+    tensors = [each for each in launch.arguments.values() if isinstance(each, TensorMap)]
+    # Tensor maps come first. Their alignment is that of an address, which only the driver knows.
+    padding = call(driver.cuFuncGetParamInfo, function, 1) - 8 if tensors else 0
+    layout = _Layout(stream_index=slots + 1, tensor_maps=len(tensors))
     sizes = (len(groups), 1, 1, launch.group_size, 1, 1, launch.dynamic_local_bytes)
     layout.constant(struct.pack("=7I4x", *sizes))
     layout.variable("Q", layout.stream_index)
     layout.constant(struct.pack("=QI4x", ctypes.addressof(_EARLY_START), starts_early))
-    layout.constant(pack_words(8 + sum(map(_size_of, launch.arguments.values()))))
-    layout.constant(pack_words(groups.start))
+    layout.constant(pack_words(8 + padding + sum(map(_size_of, launch.arguments.values()))))
+    layout.constant(pack_words(groups.start) + bytes(padding))
     for argument in launch.arguments.values():
         layout.argument(argument)
 
-    pack_into, gather = (
-        struct.Struct("=" + "".join(layout.formats)).pack_into,
-        itemgetter(*layout.indices),
-    )
-    constants, handle = layout.constants, ctypes.c_void_p(function)
-    launch_kernel = bare_function("cuLaunchKernelEx")
+    pack_into = struct.Struct("=" + "".join(layout.formats)).pack_into
+    gather, constants = itemgetter(*layout.indices), layout.constants
+    launch_kernel, handle = bare_function("cuLaunchKernelEx"), ctypes.c_void_p(function)
+    encoders = [(each.slot, encoder(each)) for each in tensors]
 
     def launcher(values: list[Any], scratch: int, stream: int) -> int:
         packed, config, extra = _THREAD.buffers
-        pack_into(packed, 0, *gather([*values, scratch, stream, *constants]))
+        sources: list[Any] = [*values, scratch, stream, *constants]
+        for slot, encode in encoders:
+            sources.append(encode(sources[slot]))
+        pack_into(packed, 0, *gather(sources))
         status: int = launch_kernel(config, handle, None, extra)
         return status
 
@@ -70,9 +77,10 @@ def bind(
 
 
 class _Layout:
-    """A struct's format, and each item's index among a call's values, stream and the constants."""
+    """A struct's format, and each item's index among the values, stream, constants and maps."""
 
-    def __init__(self, stream_index: int) -> None:
+    def __init__(self, stream_index: int, tensor_maps: int) -> None:
+        self._next_map = -tensor_maps
         self.stream_index = stream_index
         self.formats: list[str] = []
         self.indices: list[int] = []
@@ -84,6 +92,9 @@ class _Layout:
             self._number(argument)
         elif isinstance(argument, Memory):
             self._memory(argument)
+        elif isinstance(argument, TensorMap):
+            self.variable(f"{TENSOR_MAP_BYTES}s", self._next_map)
+            self._next_map += 1
         else:
             self.constant(pack_words(argument))
 
@@ -120,4 +131,4 @@ def _size_of(argument: Argument) -> int:
         return _size_of(argument.memory) + 2 * argument.part_type.itemsize
     if isinstance(argument, Memory):
         return 8 + _size_of(argument.layout)
-    return len(pack_words(argument))
+    return TENSOR_MAP_BYTES if isinstance(argument, TensorMap) else len(pack_words(argument))

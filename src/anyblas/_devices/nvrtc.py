@@ -12,7 +12,7 @@ from anyblas._devices.cache import cached_binary
 def compile_cubin(source: str, architecture: str) -> bytes:
     # Hopper's own instructions need the "a" target, which runs on exactly that architecture.
     target = "sm_90a" if architecture == "sm_90" else architecture
-    options = [f"--gpu-architecture={target}", "--std=c++17"]
+    options = [f"--gpu-architecture={target}", "--std=c++17", "-default-device", "-w"]
     return cached_binary(
         lambda: _compile(source, options),
         source=source,

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from anyblas._core.errors import DeviceError
 from anyblas._core.operand import Number
-from anyblas._core.plan import Argument, Kernel, Memory, Plan, Target, Value
+from anyblas._core.plan import Argument, Kernel, Memory, Plan, Target, TensorMap, Value
 from anyblas._devices.cache import cached_binary
 from anyblas._devices.device import Accelerator, Device, Program
 from anyblas._devices.packing import PART_FORMATS, pack_words
@@ -229,6 +229,7 @@ def _makers_of(argument: Argument) -> list[_Maker]:
     if isinstance(argument, Memory):
         return _memory_makers(argument)
     if not isinstance(argument, Value):
+        assert not isinstance(argument, TensorMap)
         words = pack_words(argument)
         return [lambda values, buffers: words]
 

@@ -47,6 +47,13 @@ DEVICE void multiply_16x8x16(float (&sums)[4], const uint (&a)[4], uint b0, uint
 #undef MULTIPLY
 }
 
+DEVICE void multiply_16x8x32(uint (&sums)[4], const uint (&a)[4], uint b0, uint b1) {
+    asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+}
+
 // Lane l gives depth l % 4 of its two rows of a, and of column l / 4 of b.
 DEVICE void multiply_16x8x4(double (&sums)[4], double a0, double a1, double b) {
 #if __CUDA_ARCH__ >= 900

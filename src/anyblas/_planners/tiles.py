@@ -1,7 +1,9 @@
 """The tiles of the matrix product kernels, and the choice among them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from anyblas import _tuning
 from anyblas._core.plan import Target
@@ -14,25 +16,62 @@ _DEEPEST_SLICE = 1 << 30
 _LAUNCH_NS = 2000
 _MEMORY_RATE, _CACHE_RATE = 22, 30
 
+#: For a and for b, whether the depth axis is the contiguous one.
+AlongDepth = tuple[bool, bool]
+
 
 @dataclass(frozen=True)
-class Tile:
-    """One configuration of a kernel family. default.toml explains the fields."""
+class Tile(ABC):
+    """One configuration of a kernel. default.toml explains the fields."""
 
-    family: str
+    #: The kernel's file. Its entry point and its section of the tables have the same name.
+    FILE: ClassVar[str]
+
     dtype: DType
     size: tuple[int, int, int]
-    part: tuple[int, int]
-    resident: int
     rate: float
     startup: float
+    precision: str = "ieee"
+    resident: int = 1
     alone: float = 1
     stages: int = 2
+    cluster: int = 1
+
+    @classmethod
+    def family(cls) -> str:
+        return cls.FILE.partition(".")[0]
+
+    @classmethod
+    def tuned_for(cls, target: Target, dtype: DType, precision: str = "ieee") -> "list[Tile]":
+        """The tiles of this kernel that have that precision, and fit the device."""
+        entries = _tuning.parameters(target, cls.family(), dtype).get("tiles", ())
+        fields: list[dict[str, Any]] = [
+            {name: tuple(x) if isinstance(x, list) else x for name, x in entry.items()}
+            for entry in entries
+        ]
+        tiles = [cls(dtype, **each) for each in fields]
+        return [
+            tile
+            for tile in tiles
+            if tile.precision == precision
+            and tile.group_size <= target.max_group_size
+            and max(tile.local_bytes((x, x)) for x in (True, False)) <= target.local_bytes
+        ]
 
     @property
-    def group_size(self) -> int:
-        parts = (self.size[0] // self.part[0]) * (self.size[1] // self.part[1])
-        return parts if self.family == "gemm_tiled" else 32 * parts
+    @abstractmethod
+    def group_size(self) -> int: ...
+
+    @abstractmethod
+    def local_bytes(self, along_depth: AlongDepth) -> int: ...
+
+    def constants(self, along_depth: AlongDepth) -> dict[str, int]:
+        return {
+            **dict(zip(("TILE_M", "TILE_N", "TILE_K"), self.size, strict=True)),
+            **dict(zip(("A_ALONG_DEPTH", "B_ALONG_DEPTH"), along_depth, strict=True)),
+            "GROUP_SIZE": self.group_size,
+            "RESIDENT_GROUPS": self.resident,
+        }
 
     def nanoseconds(self, groups: int, depth: int) -> float:
         """How long one unit takes over that many groups."""
@@ -43,41 +82,84 @@ class Tile:
         looping = load * self.size[0] * self.size[1] * depth / self.rate
         return looping + (waves + bool(rest)) * self.startup
 
-    def local_bytes(self, a_along_depth: bool, b_along_depth: bool) -> int:
+
+@dataclass(frozen=True)
+class PortableTile(Tile):
+    FILE = "gemm_tiled.cl"
+
+    part: tuple[int, int] = (4, 4)
+
+    @property
+    def group_size(self) -> int:
+        return (self.size[0] // self.part[0]) * (self.size[1] // self.part[1])
+
+    def local_bytes(self, along_depth: AlongDepth) -> int:
         m, n, k = self.size
-        itemsize, value_size = self.dtype.itemsize, accumulator_of(self.dtype).itemsize
-        if self.family == "gemm_tiled":
-            return self.stages * k * ((m + n) * value_size + 32)
+        return self.stages * k * ((m + n) * accumulator_of(self.dtype).itemsize + 32)
 
-        def panel(outer: int, along_depth: bool) -> int:
-            if along_depth:
+    def constants(self, along_depth: AlongDepth) -> dict[str, int]:
+        return super().constants(along_depth) | {"THREAD_M": self.part[0], "THREAD_N": self.part[1]}
+
+
+@dataclass(frozen=True)
+class MmaTile(Tile):
+    FILE = "gemm_mma.cu"
+
+    part: tuple[int, int] = (32, 32)
+
+    @property
+    def group_size(self) -> int:
+        return 32 * (self.size[0] // self.part[0]) * (self.size[1] // self.part[1])
+
+    def local_bytes(self, along_depth: AlongDepth) -> int:
+        (m, n, k), itemsize = self.size, self.dtype.itemsize
+
+        def panel(outer: int, is_along_depth: bool) -> int:
+            if is_along_depth:
                 return outer * (k + max(4, pack_length(self.dtype))) * itemsize
-            return k * (outer * itemsize + (16 if itemsize == 2 else 32))
+            return k * (outer * itemsize + (16 if itemsize <= 2 else 32))
 
-        ring = self.stages * (panel(m, a_along_depth) + panel(n, b_along_depth))
-        slabs = self.group_size // 32 * 16 * (self.part[1] + 8) * value_size
-        return max(ring, slabs)
+        ring = self.stages * (panel(m, along_depth[0]) + panel(n, along_depth[1]))
+        slab = 16 * (self.part[1] + 8) * accumulator_of(self.dtype).itemsize
+        return max(ring, self.group_size // 32 * slab)
 
-    def constants(self, a_along_depth: bool, b_along_depth: bool) -> dict[str, int]:
-        constants = dict(zip(("TILE_M", "TILE_N", "TILE_K"), self.size, strict=True)) | {
-            "GROUP_SIZE": self.group_size,
-            "RESIDENT_GROUPS": self.resident,
-            "A_ALONG_DEPTH": a_along_depth,
-            "B_ALONG_DEPTH": b_along_depth,
-        }
-        if self.family == "gemm_tiled":
-            return constants | {"THREAD_M": self.part[0], "THREAD_N": self.part[1]}
-        return constants | {
+    def constants(self, along_depth: AlongDepth) -> dict[str, int]:
+        return super().constants(along_depth) | {
             "WARP_M": self.part[0],
             "WARP_N": self.part[1],
             "STAGES": self.stages,
-            "LOCAL_BYTES": self.local_bytes(a_along_depth, b_along_depth),
+            "THREE_PRODUCTS": self.precision == "3m",
+            "LOCAL_BYTES": self.local_bytes(along_depth),
+        }
+
+
+@dataclass(frozen=True)
+class WgmmaTile(Tile):
+    FILE = "gemm_wgmma.cu"
+
+    boxes: int = 2
+
+    @property
+    def group_size(self) -> int:
+        return 2 * self.size[0] + 128
+
+    def local_bytes(self, along_depth: AlongDepth) -> int:
+        m, n, k = self.size
+        return self.stages * ((m + n) * k * self.dtype.itemsize + 16) + self.boxes * m * 128
+
+    def constants(self, along_depth: AlongDepth) -> dict[str, int]:
+        return super().constants(along_depth) | {
+            "STAGES": self.stages,
+            "CLUSTER": self.cluster,
+            "BOXES": self.boxes,
+            "PARTS": 2 if self.precision == "tf32x3" else 1,
+            "LOCAL_BYTES": self.local_bytes(along_depth),
         }
 
 
 @dataclass(frozen=True)
 class Tiling:
-    """A tile, and how a batch of products is cut up for it."""
+    """A tile, and how a batch of products is cut up for it. A cluster's tiles count as one."""
 
     tile: Tile
     row_tiles: int
@@ -85,20 +167,6 @@ class Tiling:
     slices: int
     slice_depth: int
     nanoseconds: float
-
-
-def tiles_for(target: Target, family: str, dtype: DType) -> list[Tile]:
-    """The family's tuned tiles that fit the device."""
-    tiles = [
-        Tile(family, dtype, **entry | {"size": tuple(entry["size"]), "part": tuple(entry["part"])})
-        for entry in _tuning.parameters(target, family, dtype)["tiles"]
-    ]
-    return [
-        tile
-        for tile in tiles
-        if tile.group_size <= target.max_group_size
-        and max(tile.local_bytes(along, along) for along in (True, False)) <= target.local_bytes
-    ]
 
 
 def best_tiling(tiles: list[Tile], count: int, m: int, n: int, k: int, target: Target) -> Tiling:
@@ -109,18 +177,16 @@ def best_tiling(tiles: list[Tile], count: int, m: int, n: int, k: int, target: T
 
 def _tilings(tile: Tile, count: int, m: int, n: int, k: int, units: int) -> Iterator[Tiling]:
     tile_m, tile_n, tile_k = tile.size
-    row_tiles, column_tiles, k = ceil_div(m, tile_m), ceil_div(n, tile_n), max(k, 1)
-    tiles = count * row_tiles * column_tiles
+    row_tiles, column_tiles, k = ceil_div(m, tile_m * tile.cluster), ceil_div(n, tile_n), max(k, 1)
+    groups = count * row_tiles * column_tiles * tile.cluster
     memory_time = count * ((m + n) * k + m * n) * tile.dtype.itemsize / (units * _MEMORY_RATE)
     partial_bytes = 2 * count * m * n * accumulator_of(tile.dtype).itemsize
     # No slicing, or as much as gives each unit a whole number of groups.
-    loads = range(2 * tile.resident + 1)
-    for wanted in sorted(
-        {max(units * load // tiles, ceil_div(k, _DEEPEST_SLICE)) for load in loads}
-    ):
+    loads, fewest = range(2 * tile.resident + 2), ceil_div(k, _DEEPEST_SLICE)
+    for wanted in sorted({max(units * load // groups, fewest) for load in loads}):
         slice_depth = round_up(ceil_div(k, wanted), tile_k)
         slices = ceil_div(k, slice_depth)
-        time = tile.nanoseconds(ceil_div(tiles * slices, units), slice_depth)
+        time = tile.nanoseconds(ceil_div(groups * slices, units), slice_depth)
         # Where memory sets the pace, the tile with time to spare is still a little ahead.
         time = max(time, memory_time + (time - memory_time) / 20)
         if slices > 1:

@@ -67,11 +67,12 @@ def _gemm(
     call: Call, trans_a: object, trans_b: object, precision: object, out_dtype: object
 ) -> MatrixProduct:
     call.require_type(list(PRODUCT_TYPES))
-    call.flag("precision", precision, _PRECISIONS)
+    method = call.flag("precision", precision, _PRECISIONS)
     a, b = call.matrix("a", "trans_a", trans_a), call.matrix("b", "trans_b", trans_b)
     rows, depth = a.shape[-2:]
     if b.shape[-2] != depth:
         raise call.mismatch("b", f"give op(b) {depth} rows")
     shape, dtype = (rows, b.shape[-1]), _result_type(call, out_dtype)
     beta, c = call.added("c", shape, dtype)
-    return MatrixProduct(call.result(shape, dtype, like=c), call.scalar("alpha"), a, b, beta, c)
+    out = call.result(shape, dtype, like=c)
+    return MatrixProduct(out, call.scalar("alpha"), a, b, beta, c, method)

@@ -16,7 +16,8 @@ from anyblas._core.errors import DeviceError
 #: Each kind of flag's letters, in the order of its enum.
 _LETTERS = {"trans": "NTC", "uplo": "LU", "diag": "NU", "side": "LR"}
 _HOST_POINTERS, _DEVICE_POINTERS = 0, 1
-_REAL_16F, _COMPUTE_32F, _DEFAULT_ALGORITHM = 2, 68, -1
+_SHORT_TYPES = {"H": 2, "B": 14}
+_COMPUTE_32F, _DEFAULT_ALGORITHM = 68, -1
 
 
 class Cublas(Peer):
@@ -31,8 +32,9 @@ class Cublas(Peer):
         name, arguments = f"cublas{classic_name(case, problem).capitalize()}", problem.arguments
         if hasattr(self._library, f"{name}_v2"):
             name += "_v2"
-        if name == "cublasHgemm":
-            name, arguments = "cublasGemmEx", _accumulating_in_float32(arguments)
+        if case.letter in _SHORT_TYPES:
+            name = "cublasGemmEx"
+            arguments = _accumulating_in_float32(arguments, _SHORT_TYPES[case.letter])
         if problem.result is not None:
             arguments += (problem.result,)
         mode = _HOST_POINTERS if problem.result is None else _DEVICE_POINTERS
@@ -45,11 +47,11 @@ class Cublas(Peer):
             raise DeviceError(f"{name} failed with status {status}")
 
 
-def _accumulating_in_float32(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+def _accumulating_in_float32(arguments: tuple[Any, ...], stored: int) -> tuple[Any, ...]:
     *front, alpha, a, lda, b, ldb, beta, c, ldc = arguments
     return (
-        *(*front, np.float32(alpha), a, _REAL_16F, lda, b, _REAL_16F, ldb),
-        *(np.float32(beta), c, _REAL_16F, ldc, _COMPUTE_32F, _DEFAULT_ALGORITHM),
+        *(*front, np.float32(alpha), a, stored, lda, b, stored, ldb),
+        *(np.float32(beta), c, stored, ldc, _COMPUTE_32F, _DEFAULT_ALGORITHM),
     )
 
 

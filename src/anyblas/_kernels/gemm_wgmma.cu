@@ -1,0 +1,169 @@
+// out = alpha a b + beta c, on Hopper's tensor cores. See gemm.h.
+//
+// Each group stays on its multiprocessor and takes tile after tile. One thread feeds a ring of STAGES
+// buffers through the copy engine, and runs ahead into the next tile. Each 64 rows of the tile belong
+// to a warp group. The CLUSTER groups of a cluster take tiles above each other, and each fetches a
+// part of their common panel of b for all.
+//
+// With two PARTS, the operands come from split_tf32.cu, and a stage holds a high and a low panel of each.
+
+#define RUN ((int)(16 / sizeof(output)))
+#include "gemm.h"
+#include "wgmma_results.cuh"
+
+constexpr int LINE = 128 / sizeof(input);  // A panel's depth.
+constexpr int MULTIPLIERS = TILE_M / 64 * 4;  // In warps. The feeding warp group comes after them.
+constexpr int A_BYTES = TILE_M * 128, B_BYTES = TILE_N * 128, STAGE_BYTES = PARTS * (A_BYTES + B_BYTES);
+constexpr int SQUARE_BYTES = 64 * 128;  // The box of an operand whose lines lie along its outer axis.
+constexpr int BOXES_START = STAGES * STAGE_BYTES, BARRIERS_START = BOXES_START + MULTIPLIERS * BOXES * BOX_BYTES;
+static_assert(TILE_K == PARTS * LINE && GROUP_SIZE == 32 * MULTIPLIERS + 128, "the planner must agree");
+static_assert(BARRIERS_START + 16 * STAGES <= LOCAL_BYTES, "all must fit");
+static_assert(TILE_N % (64 * CLUSTER) == 0, "each group fetches whole boxes");
+
+// A place in the ring. Each stage has a barrier that says it is full, and one that says it is empty.
+struct Ring {
+    uint start;
+    int stage = 0;
+    uint lap = 0;
+
+    __device__ uint a_panel(int part) const { return start + stage * STAGE_BYTES + part * A_BYTES; }
+    __device__ uint b_panel(int part) const { return a_panel(PARTS) + part * B_BYTES; }
+    __device__ uint full() const { return start + BARRIERS_START + 16 * stage; }
+    __device__ uint empty() const { return full() + 8; }
+    __device__ void advance() {
+        if (++stage == STAGES) stage = 0, lap ^= 1;
+    }
+};
+
+template <bool ALONG_DEPTH, int OUTER, int GROUPS>
+DEVICE void fetch_panel(uint to, const TensorMap &map, int outer, int depth, int item, uint barrier) {
+    if constexpr (ALONG_DEPTH) {
+        load_box<GROUPS>(to, map, depth, outer, item, barrier);
+    } else {
+#pragma unroll
+        for (int i = 0; i < OUTER / 64; i++)
+            load_box<GROUPS>(to + i * SQUARE_BYTES, map, outer + 64 * i, depth, item, barrier);
+    }
+}
+
+DEVICE void multiply_panels(Sums &sums, uint a_panel, uint b_panel, bool adds) {
+    const uint64 a = describe_panel(a_panel, SQUARE_BYTES), b = describe_panel(b_panel, SQUARE_BYTES);
+    // A quarter of the depth is 32 bytes along each line, or 16 lines. Descriptors count 16 bytes.
+#pragma unroll
+    for (int step = 0; step < 4; step++)
+        start_product(sums, a + step * (A_ALONG_DEPTH ? 2 : 128), b + step * (B_ALONG_DEPTH ? 2 : 128),
+                      adds || step > 0);
+}
+
+DEVICE void release(uint empty) {
+    const int lane = threadIdx.x % 32;
+    if (CLUSTER == 1 && lane == 0) arrive(empty);
+    if (CLUSTER > 1 && lane < CLUSTER) arrive_in(lane, empty);
+}
+
+DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
+#pragma unroll
+    for (int i = 0; i < TILE_N / 2; i++) sums[i] = 0;
+    if constexpr (PARTS == 1) {
+        // One stage's products run while the next are issued, so each is released a step late.
+        uint previous = 0;
+#pragma unroll 1
+        for (int step = 0; step < steps; step++, ring.advance()) {
+            await_phase(ring.full(), ring.lap);
+            begin_products();
+            multiply_panels(sums, ring.a_panel(0) + a_offset, ring.b_panel(0), true);
+            commit_products();
+            await_products<1>(sums);
+            if (step > 0) release(previous);
+            previous = ring.empty();
+        }
+        await_products<0>(sums);
+        if (steps > 0) release(previous);
+    } else {
+        // Tensor cores truncate their sums, so each stage's is added to the total by ordinary rounding.
+        Sums stage_sums = {};
+#pragma unroll 1
+        for (int step = 0; step < steps; step++, ring.advance()) {
+            await_phase(ring.full(), ring.lap);
+            begin_products();
+            multiply_panels(stage_sums, ring.a_panel(1) + a_offset, ring.b_panel(0), false);
+            multiply_panels(stage_sums, ring.a_panel(0) + a_offset, ring.b_panel(1), true);
+            multiply_panels(stage_sums, ring.a_panel(0) + a_offset, ring.b_panel(0), true);
+            commit_products();
+            await_products<0>(stage_sums);
+            release(ring.empty());
+#pragma unroll
+            for (int i = 0; i < TILE_N / 2; i++) sums[i] += stage_sums[i];
+        }
+    }
+}
+
+#if CLUSTER > 1
+#define IN_CLUSTERS __cluster_dims__(CLUSTER, 1, 1)
+#else
+#define IN_CLUSTERS
+#endif
+
+// An operand's `items` is 0 if the whole batch shares it, and else 1.
+KERNEL IN_CLUSTERS
+void gemm_wgmma(int64 first_group, const __grid_constant__ TensorMap a_map,
+                const __grid_constant__ TensorMap b_map, const __grid_constant__ TensorMap out_map,
+                RESULT_PARAMETERS, Work work, int64 a_items, int64 b_items, int64 has_out_map) {
+    uchar *memory = dynamic_shared_memory();
+    Ring ring = {shared_address(memory)};
+    const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0), rank = blockIdx.x % CLUSTER;
+    if (threadIdx.x == 32 * MULTIPLIERS) {
+        prefetch_map(a_map), prefetch_map(b_map);
+        for (Ring each = ring; !each.lap; each.advance())
+            initialize_barrier(each.full(), 1), initialize_barrier(each.empty(), MULTIPLIERS * CLUSTER);
+        publish_barriers();
+    }
+    if (CLUSTER > 1) synchronize_cluster();
+    else __syncthreads();
+    const int64 first_task = enter_group(first_group) / CLUSTER;
+    const int64 tasks = batch.count * extent.slices * work.row_tiles * work.column_tiles;
+
+    auto for_each_task = [&](auto visit) {
+        for (int64 number = first_task; number < tasks; number += gridDim.x / CLUSTER) {
+            Task task = task_of(number, work, extent);
+            task.row = task.row * CLUSTER + rank * TILE_M;
+            const bool skips = is_zero(read_scalar(alphas, alpha_scalar, batch, task.item));
+            visit(task, skips ? 0 : ((int)task.depth + TILE_K - 1) / TILE_K);
+        }
+    };
+
+    if (warp >= MULTIPLIERS) {
+        if (MULTIPLIERS > 4) shrink_registers<56>();
+        if (threadIdx.x == 32 * MULTIPLIERS)
+            for_each_task([&](const Task &task, int steps) {
+                constexpr int SHARE = TILE_N / CLUSTER;
+                const int row = task.row, column = task.column + rank * SHARE;
+                const int a_item = task.item * a_items, b_item = task.item * b_items;
+#pragma unroll 1
+                for (int depth = task.begin; steps > 0; steps--, ring.advance()) {
+                    await_phase(ring.empty(), ring.lap ^ 1);
+                    arrive_expecting(ring.full(), STAGE_BYTES);
+#pragma unroll
+                    for (int part = 0; part < PARTS; part++, depth += LINE) {
+                        fetch_panel<A_ALONG_DEPTH, TILE_M, 1>(ring.a_panel(part), a_map, row, depth,
+                                                              a_item, ring.full());
+                        fetch_panel<B_ALONG_DEPTH, SHARE, CLUSTER>(ring.b_panel(part) + rank * SHARE * 128,
+                                                                   b_map, column, depth, b_item, ring.full());
+                    }
+                }
+            });
+    } else {
+        if (MULTIPLIERS > 4) grow_registers<224>();
+        if (threadIdx.x == 0 && has_out_map) prefetch_map(out_map);
+        ResultWriter writer = {out_map, extent, has_out_map != 0, memory + BOXES_START + warp * BOXES * BOX_BYTES};
+        for_each_task([&](const Task &task, int steps) {
+            Sums sums;
+            multiply_tile(sums, ring, steps, warp / 4 * SQUARE_BYTES);
+            writer.write(open_result(RESULT_ARGUMENTS, task.item, task.slice),
+                         task.slice * batch.count + task.item, task.row + 16 * warp, task.column, sums);
+        });
+        if (threadIdx.x % 32 == 0) await_stores<0>();
+    }
+    // A group's shared memory must outlast the others' arrivals at its barriers.
+    if (CLUSTER > 1) synchronize_cluster();
+}

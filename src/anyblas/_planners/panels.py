@@ -1,0 +1,76 @@
+"""A product's two factors, each with an outer axis and then a depth axis, as kernels need them."""
+
+from dataclasses import replace
+
+from anyblas._core.operand import PACK_BYTES, Operand, Scratch
+from anyblas._core.operations import Copy
+from anyblas._core.plan import Argument, Launch, Target, TensorMap
+from anyblas._planners.arguments import Batch, round_up
+from anyblas._planners.elementwise import plan_copy, thread_per_item
+from anyblas._planners.matrix_vector import is_along_rows
+
+#: The copy engine counts elements in 32 bits, with room for a tile past the end, and bytes in 40.
+_LONGEST_AXIS, _LONGEST_STRIDE = 1 << 30, 1 << 40
+#: See split_tf32.cu.
+_SPLIT_RUN = 32
+
+
+def is_packed(panel: Operand, *, along_depth: bool = False) -> bool:
+    """Whether its lines are contiguous and aligned, and if asked, lie along its depth."""
+    return panel.is_packed(-1) if is_along_rows(panel) else not along_depth and panel.is_packed(-2)
+
+
+def _distinct_shape(panel: Operand) -> tuple[int, ...]:
+    """Its shape without the batch's repetitions."""
+    return (*panel.unbroadcast().shape[:-2], *panel.shape[-2:])
+
+
+def packed(
+    panel: Operand, along_depth: bool, launches: list[Launch], target: Target, scratch: Scratch
+) -> Operand:
+    """The panel, or a packed copy of it, whose making is added to `launches`."""
+    if is_packed(panel, along_depth=along_depth):
+        return panel
+    keeps_axes = along_depth or is_along_rows(panel)
+    source = panel if keeps_axes else panel.transposed()
+    copy = scratch.packed(_distinct_shape(source), source.dtype)
+    launches += plan_copy(Copy(out=copy, x=replace(source, shape=copy.shape)), target, scratch)
+    copy = copy.broadcast(source.shape)
+    return copy if keeps_axes else copy.transposed()
+
+
+def split(panel: Operand, launches: list[Launch], target: Target, scratch: Scratch) -> Operand:
+    """A panel that is packed along its depth, as high and low TF32 parts, and so twice as deep."""
+    *items, rows, columns = shape = _distinct_shape(panel)
+    batch, depth = Batch(tuple(items), panel.dtype), 2 * round_up(columns, _SPLIT_RUN)
+    parts = scratch.dense((*items, rows, depth), panel.dtype)
+    arguments: dict[str, Argument] = {
+        "out": batch.memory(parts),
+        "x": batch.memory(replace(panel, shape=shape)),
+        "rows": rows,
+        "columns": columns,
+    }
+    packs = rows * depth // 2 * panel.dtype.itemsize // PACK_BYTES
+    launches.append(thread_per_item("split_tf32.cu", "split_tf32", batch, target, arguments, packs))
+    return parts.broadcast((*panel.shape[:-1], depth))
+
+
+def tensor_map(matrices: Operand, lines: int, *, rounds: bool = False) -> TensorMap | None:
+    """A map with boxes of 128 bytes by `lines` rows, if the copy engine can move these matrices."""
+    if matrices.rank != 3 or not matrices.is_packed(-1) or max(matrices.shape) > _LONGEST_AXIS:
+        return None
+    sizes, itemsize = _distinct_shape(matrices), matrices.dtype.itemsize
+    row_bytes = round_up(sizes[2] * itemsize, PACK_BYTES)
+    row_stride = matrices.strides[1] if sizes[1] > 1 else row_bytes
+    item_stride = matrices.strides[0] if sizes[0] > 1 else row_stride
+    if not all(row_bytes <= stride < _LONGEST_STRIDE for stride in (row_stride, item_stride)):
+        return None
+    box, strides = (128 // itemsize, lines), (row_stride, item_stride)
+    return TensorMap(matrices.slot, matrices.offset, itemsize, sizes[::-1], strides, box, rounds)
+
+
+def panel_map(panel: Operand, outer: int, *, rounds: bool = False) -> TensorMap | None:
+    """The map through which gemm_wgmma.cu fetches `outer` lines of a panel."""
+    if is_along_rows(panel):
+        return tensor_map(panel, outer, rounds=rounds)
+    return tensor_map(panel.transposed(), 64)
