@@ -12,12 +12,30 @@ import numpy as np
 import anyblas
 
 
-def calls(dtype):
+def maker_of(dtype):
     random = np.random.default_rng(0)
+    return lambda *shape: random.integers(-1, 2, shape).astype(dtype)
 
-    def array(*shape):
-        return random.integers(-1, 2, shape).astype(dtype)
 
+def structured_calls(dtype):
+    array = maker_of(dtype)
+    order, bands = 261, array(4, 17_000)
+    lower, v = np.eye(order, dtype=dtype), array(order)
+    lower[1:, 0] = 1
+    yield anyblas.symv, (lower, v), {"uplo": "L"}
+    yield anyblas.tpmv, (array(45), array(9)), {"uplo": "U"}
+    yield anyblas.sbmv, (np.asfortranarray(bands), array(17_000)), {"uplo": "U"}
+    yield anyblas.gbmv, (array(4, 99), array(99)), {"kl": 1, "ku": 2, "m": 90}
+    for size in (3, 20, 150):
+        yield anyblas.trsv, (lower[:size, :size], v[:size]), {"uplo": "L"}
+    yield anyblas.her2, (v[:70], v[:70], array(70, 70)), {"uplo": "U"}
+    yield anyblas.trttp, (array(70, 70),), {"uplo": "L"}
+    yield anyblas.geam, (array(70, 67), array(67, 70)), {"trans_a": "T"}
+    yield anyblas.im2col, (array(2, 5, 6),), {"kernel_size": 3, "padding": 1}
+
+
+def calls(dtype):
+    array = maker_of(dtype)
     x, y = array(2, 45), array(2, 45)
     yield anyblas.axpy, (x, y), {"alpha": np.array([2, 0], np.int32)}
     yield anyblas.copy, (array(1001),), {}
@@ -33,19 +51,7 @@ def calls(dtype):
     for m, n in ((21, 16), (3, 9001), (2001, 8)):
         yield anyblas.gemv, (array(m, n), array(n)), {}
         yield anyblas.gemv, (array(m, n), array(m)), {"trans": "T"}
-    order, bands = 261, array(4, 17_000)
-    lower, v = np.eye(order, dtype=dtype), array(order)
-    lower[1:, 0] = 1
-    yield anyblas.symv, (lower, v), {"uplo": "L"}
-    yield anyblas.tpmv, (array(45), array(9)), {"uplo": "U"}
-    yield anyblas.sbmv, (np.asfortranarray(bands), array(17_000)), {"uplo": "U"}
-    yield anyblas.gbmv, (array(4, 99), array(99)), {"kl": 1, "ku": 2, "m": 90}
-    for size in (3, 20, 150):
-        yield anyblas.trsv, (lower[:size, :size], v[:size]), {"uplo": "L"}
-    yield anyblas.her2, (v[:70], v[:70], array(70, 70)), {"uplo": "U"}
-    yield anyblas.trttp, (array(70, 70),), {"uplo": "L"}
-    yield anyblas.geam, (array(70, 67), array(67, 70)), {"trans_a": "T"}
-    yield anyblas.im2col, (array(2, 5, 6),), {"kernel_size": 3, "padding": 1}
+    yield from structured_calls(dtype)
     for m, n, k in ((40, 24, 56), (35, 9, 21), (8, 8, 1000)):
         yield anyblas.gemm, (array(m, k), array(k, n), array(m, n)), {"beta": 2}
         yield anyblas.gemm, (array(k, m), array(n, k)), {"trans_a": "T", "trans_b": "T"}

@@ -87,3 +87,12 @@ def test_band_work_is_in_proportion_to_the_band(bands, order):
         assert len(plan.launches) <= 2
         assert plan.scratch_bytes <= 1.01 * bands * n * S.itemsize
         assert sum(each.groups * each.group_size for each in plan.launches) <= 16 * bands * n
+
+
+@pytest.mark.parametrize(("order", "is_huge"), [(1 << 16, False), (1 << 20, True)])
+def test_offsets_widen_with_the_strides(order, is_huge):
+    device = Recorder(H100)
+    a, x = device.array(S, order, order), device.array(S, order)
+    anyblas.trsv(a, anyblas.symv(anyblas.syr(x, a, uplo="L"), x, uplo="L"), uplo="U")
+    widths = {dict(launch.kernel.constants).get("IS_HUGE") for launch in device.launches}
+    assert widths - {None} == {is_huge}

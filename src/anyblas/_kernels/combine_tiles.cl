@@ -12,7 +12,6 @@ KERNEL void combine_tiles(int64 first_group, Batch batch, Tiling tiling, Region 
                           int64 multiplies) {
     SHARED input room[TURNING_ROOM];
     const Spot spot = spot_of(enter_group(first_group), tiling);
-    const Window window = window_at(region, spot.row, spot.column);
     const bool active = spot.item < batch.count;
 
     value alpha = zero(), beta = zero();
@@ -21,17 +20,17 @@ KERNEL void combine_tiles(int64 first_group, Batch batch, Tiling tiling, Region 
         beta = read_scalar(betas, beta_scalar, batch, spot.item);
     }
     Tile xs = empty_tile(), ys = empty_tile();
-    if (!is_zero(alpha)) xs = load_tile(x, x_matrix, x_crosswise, batch, spot, window);
-    if (!is_zero(beta)) ys = load_tile(y, y_matrix, y_crosswise, batch, spot, window);
+    if (!is_zero(alpha)) xs = load_tile(x, x_matrix, x_crosswise, batch, spot, region);
+    if (!is_zero(beta)) ys = load_tile(y, y_matrix, y_crosswise, batch, spot, region);
     if (x_crosswise) xs = turned(xs, spot, room);
     if (y_crosswise) ys = turned(ys, spot, room);
 
     if (active) {
 #pragma unroll
-        for (int e = 0; e < ROWS * COLUMNS; e++) {
+        for (int e = 0; e < ELEMENTS; e++) {
             const value xe = interpret(x_matrix.layout, xs.at[e]), ye = interpret(y_matrix.layout, ys.at[e]);
             xs.at[e] = to_output(multiplies ? multiply(xe, ye) : blend(alpha, xe, beta, ye));
         }
-        store_tile(out, out_matrix, batch, spot, window, xs);
+        store_tile(out, out_matrix, batch, spot, region, xs);
     }
 }

@@ -29,6 +29,10 @@ DEVICE void store_16_bytes(uint4 *pointer, uint4 bits) {
                  "r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w) : "memory");
 }
 
+// Hides how a value was made. Otherwise the compiler makes it again inside each guarded access.
+#define SETTLE_BITS(bits) asm volatile("" : "+r"(bits))
+#define SETTLE_POINTER(pointer) asm volatile("" : "+l"(pointer)); __builtin_assume(__isGlobal(pointer))
+
 DEVICE int thread_index() { return threadIdx.x; }
 DEVICE void synchronize_group() { __syncthreads(); }
 DEVICE void synchronize_group_globally() { __syncthreads(); }
@@ -78,6 +82,8 @@ typedef ulong uint64;
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 
 #define store_16_bytes(pointer, bits) (*(pointer) = (bits))
+#define SETTLE_BITS(bits)
+#define SETTLE_POINTER(pointer)
 #define thread_index() ((int)get_local_id(0))
 #define synchronize_group() barrier(CLK_LOCAL_MEM_FENCE)
 #define synchronize_group_globally() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)

@@ -11,38 +11,26 @@ DEVICE Partial merge(Partial a, Partial b) { return add(a, b); }
 
 #include "team.h"
 
-// Walks along a row or down a column, and along x with it.
+// Walks from a diagonal element along its row or down its column, and along x with it.
 typedef struct {
-    GLOBAL const input *a, *x;
     Line line;
-    int64 x_step;
-    int64 first, end;  // The steps that lie within the matrix.
-} Cursor;
+    int sense;             // The steps that it takes for each diagonal.
+    small_int first, end;  // The diagonals that lie within the matrix and are the thread's.
+} Walk;
 
-// Starts at (i, j), and moves by `sense` along `axis`, which has `size` elements.
-DEVICE Cursor cursor_at(GLOBAL const input *a, const Matrix matrix, GLOBAL const input *x,
-                        const Layout x_layout, int64 i, int64 j, const int axis, const int sense,
-                        int64 size) {
-    const int64 at = axis == 0 ? i : j;
-    Cursor cursor;
-    cursor.a = a + offset_along(matrix, 1 - axis, axis == 0 ? j : i);
-    cursor.line = line_from(matrix, axis, at, sense);
-    cursor.x = x + at * x_layout.strides[0];
-    cursor.x_step = sense * x_layout.strides[0];
-    cursor.first = sense > 0 ? -at : at - size + 1;
-    cursor.end = cursor.first + size;
-    return cursor;
-}
-
-// Reads the next LOADS elements, or zeros in place of those past the matrix or past `count` steps.
-DEVICE void read_ahead(Cursor *cursor, int64 done, int64 count, input *as, input *xs) {
-    const int first = clamped(cursor->first - done), end = clamped(smaller(cursor->end, count) - done);
+// Reads LOADS diagonals from d on, with zeros in place of those that are not in the walk.
+DEVICE void read_ahead(const Walk walk, GLOBAL const input *a, GLOBAL const input *x,
+                       small_int x_stride, small_int d, input *as, input *xs) {
+    uint inside = bits_between(walk.first - d, walk.end - d, 1, LOADS);
+    const Line line = {walk.line.slope + walk.line.curve * walk.sense * d, walk.line.curve};
+    a += offset_after(walk.line, walk.sense * d), x += walk.sense * d * x_stride;
+    SETTLE_BITS(inside);
+    SETTLE_POINTER(a);
+    SETTLE_POINTER(x);
 #pragma unroll
     for (int l = 0; l < LOADS; l++) {
         as[l] = xs[l] = zero_input();
-        const int64 offset = advance(&cursor->line);
-        if (l >= first && l < end) as[l] = cursor->a[offset], xs[l] = *cursor->x;
-        cursor->x += cursor->x_step;
+        if (has_bit(inside, l)) as[l] = a[offset_after(line, walk.sense * l)], xs[l] = x[walk.sense * l * x_stride];
     }
 }
 
@@ -50,22 +38,22 @@ KERNEL void multiply_diagonals(int64 first_group, STRUCTURED_PARAMETERS, int64 l
     SHARED Partial room[GROUP_SIZE];
     const int lanes = 1 << lane_bits, layer = thread_index() >> lane_bits;
     int64 item = enter_group(first_group) * lanes + (thread_index() & (lanes - 1));
-    const int64 i = take_digit(&item, extent.columns);
+    const small_int i = take_digit(&item, extent.columns);
 
     value sum = zero();
     if (item < batch.count && !is_zero(read_scalar(alphas, alpha_scalar, batch, item))) {
-        a += locate(a_matrix.layout, batch, item);
-        x += locate(x_layout, batch, item);
-        value diagonal = zero();
-        if (layer == 0) diagonal = diagonal_term(terms, a, a_matrix, x, x_layout, i);
-        const int64 lowest = layer * share - region.above;
-        const int64 count = smaller(share, region.below + 1 - lowest);
-        Cursor direct = cursor_at(a, a_matrix, x, x_layout, i, i - lowest, 1, -1, region.columns);
-        Cursor mirror = cursor_at(a, a_matrix, x, x_layout, i + lowest, i, 0, 1, region.rows);
-        for (int64 done = 0; done < count; done += LOADS) {
+        a += locate(a_matrix.layout, batch, item) + offset_of(a_matrix, i, i);
+        x += locate(x_layout, batch, item) + i * x_layout.strides[0];
+        const value diagonal = layer == 0 ? diagonal_term(terms, a, a_matrix, x, x_layout) : zero();
+        const small_int first = layer * (small_int)share - (small_int)region.above;
+        const small_int end = least(first + share, region.below + 1);
+        const Walk direct = {line_from(a_matrix, 1, i), -1, i - (small_int)region.columns + 1, least(end, i + 1)};
+        const Walk mirror = {line_from(a_matrix, 0, i), 1, -i, least(end, (small_int)region.rows - i)};
+#pragma unroll 1
+        for (small_int d = first; d < end; d += LOADS) {
             input direct_as[LOADS], direct_xs[LOADS], mirror_as[LOADS], mirror_xs[LOADS];
-            if (terms.direct) read_ahead(&direct, done, count, direct_as, direct_xs);
-            if (terms.mirror) read_ahead(&mirror, done, count, mirror_as, mirror_xs);
+            if (terms.direct) read_ahead(direct, a, x, x_layout.strides[0], d, direct_as, direct_xs);
+            if (terms.mirror) read_ahead(mirror, a, x, x_layout.strides[0], d, mirror_as, mirror_xs);
 #pragma unroll
             for (int l = 0; l < LOADS; l++) {
                 if (terms.direct)

@@ -5,6 +5,8 @@
 
 #include "structured_product.h"
 
+#define FAR_AWAY (1 << 20)  // Beyond any group's reach.
+
 typedef struct {
     int64 count, results;  // The groups for each item, and the results of each.
     int64 before, after;   // How many columns a group needs on either side of its own.
@@ -19,53 +21,50 @@ KERNEL void multiply_narrow(int64 first_group, STRUCTURED_PARAMETERS, Blocks blo
     const int below = region.below, above = region.above, before = blocks.before, reach = blocks.reach;
     const int width = below + above + 1, pitch = width | 1;  // Odd, for the banks' sake.
     const bool reads = !is_zero(read_scalar(alphas, alpha_scalar, batch, item));
-    a += locate(a_matrix.layout, batch, item);
-    x += locate(x_layout, batch, item);
 
     // From here on, rows and columns count from `first`.
-    const int start = clamped(-first);
-    const int rows = clamped(region.rows - first), columns = clamped(region.columns - first);
+    const small_int down = a_matrix.layout.strides[0], along = down + a_matrix.layout.strides[1];
+    const small_int x_stride = x_layout.strides[0];
+    a += locate(a_matrix.layout, batch, item) + first * along;
+    x += locate(x_layout, batch, item) + first * x_stride;
+    SETTLE_POINTER(a);
+    SETTLE_POINTER(x);
+    const int start = -least(first, FAR_AWAY);
+    const int rows = least(region.rows - first, FAR_AWAY), columns = least(region.columns - first, FAR_AWAY);
     if (reads) {
-        const int lowest_column = start > -before ? start : -before;
-        const int end = smaller(columns, results + blocks.after);
-        const int column_step = GROUP_SIZE / width, place_step = GROUP_SIZE % width;
-        const int64 row_stride = a_matrix.layout.strides[0];
-        const int64 stride = row_stride + a_matrix.layout.strides[1];  // Along a diagonal.
-        const int64 step = column_step * stride + place_step * row_stride;
-        const int64 wrapped_step = step + stride - width * row_stride;
-        int j = lowest_column + thread_index() / width, place = thread_index() % width;
-        GLOBAL const input *next = a + (first + j) * stride + (place - above) * row_stride;
+        // A thread keeps to one diagonal. The few that are left over take none.
+        const int step = GROUP_SIZE / width, lead = thread_index() / width, place = thread_index() % width;
+        const int j = lead - before, i = j + place - above;
+        const int end = least(least(columns, results + (int)blocks.after) - j, rows - i);
+        uint inside = lead < step ? bits_between(start - least(i, j), end, step, LOADS) : 0;
+        uint x_inside = bits_between(start + reach - thread_index(),
+                                     least(terms.direct ? columns : rows, results + reach) + reach - thread_index(),
+                                     GROUP_SIZE, X_LOADS);
+        GLOBAL const input *mine = a + (j * along + (place - above) * down);
+        SETTLE_BITS(inside);
+        SETTLE_POINTER(mine);
 
         input stored[LOADS], stored_xs[X_LOADS];
-        int homes[LOADS];
-#pragma unroll
-        for (int l = 0; l < LOADS; l++) {
-            const int i = j + place - above;
-            homes[l] = j < end && i >= start && i < rows ? (j + before) * pitch + place : -1;
-            if (homes[l] >= 0) stored[l] = *next;
-            const bool wraps = place + place_step >= width;
-            next += wraps ? wrapped_step : step;
-            j += column_step + wraps, place += wraps ? place_step - width : place_step;
-        }
-        const int x_end = smaller(terms.direct ? columns : rows, results + reach);
-#pragma unroll
-        for (int l = 0; l < X_LOADS; l++) {
-            const int i = l * GROUP_SIZE + thread_index() - reach;
-            stored_xs[l] = zero_input();
-            if (i >= start && i < x_end) stored_xs[l] = x[(first + i) * x_layout.strides[0]];
-        }
 #pragma unroll
         for (int l = 0; l < LOADS; l++)
-            if (homes[l] >= 0) band[homes[l]] = stored[l];
+            if (has_bit(inside, l)) stored[l] = mine[l * step * along];
 #pragma unroll
-        for (int l = 0; l < X_LOADS; l++) xs[l * GROUP_SIZE + thread_index()] = stored_xs[l];
+        for (int l = 0; l < X_LOADS; l++)
+            if (has_bit(x_inside, l)) stored_xs[l] = x[(l * GROUP_SIZE + thread_index() - reach) * x_stride];
+#pragma unroll
+        for (int l = 0; l < LOADS; l++)
+            if (has_bit(inside, l)) band[(lead + l * step) * pitch + place] = stored[l];
+#pragma unroll
+        for (int l = 0; l < X_LOADS; l++)
+            if (has_bit(x_inside, l)) xs[l * GROUP_SIZE + thread_index()] = stored_xs[l];
     }
     synchronize_group();
 
     const Result result = open_result(RESULT_ARGUMENTS, item, 0);
+#pragma unroll 1
     for (int i = thread_index(); i < results; i += GROUP_SIZE) {
         value diagonal = zero(), sum = zero();
-        if (reads) diagonal = diagonal_term(terms, a, a_matrix, x, x_layout, first + i);
+        if (reads) diagonal = diagonal_term(terms, a + i * along, a_matrix, x + i * x_stride, x_layout);
         if (reads && terms.direct) {
             const int end = i + above + 1 < columns ? i + above + 1 : columns;
 #pragma unroll 4

@@ -41,39 +41,37 @@ KERNEL void multiply_strips(int64 first_group, STRIP_PARAMETERS) {
     int64 item = enter_group(first_group);
     const int64 segment = take_digit(&item, strips.segments), strip = take_digit(&item, strips.count);
     const int64 top = top_of(region, strip), begin = top + segment * strips.segment_rows;
-    const int64 end = smaller(begin + strips.segment_rows, bottom_of(region, strip));
+    const small_int end = smaller(begin + strips.segment_rows, bottom_of(region, strip));
     if (begin >= end || is_zero(read_scalar(alphas, alpha_scalar, batch, item))) return;
 
-    a += locate(a_matrix.layout, batch, item);
+    const small_int column = strip * STRIP + layer * COLUMNS;
+    a += locate(a_matrix.layout, batch, item) + offset_along(a_matrix, 1, column);
     x += locate(x_layout, batch, item);
     row_sums += locate(row_sums_layout, batch, item) + strip * row_sums_layout.strides[0] - top;
-    const int64 column = strip * STRIP + layer * COLUMNS;
-    GLOBAL const input *columns[COLUMNS];
     value column_xs[COLUMNS], mirrors[COLUMNS];
+    load_elements(column_xs, x, x_layout, column, 1, COLUMNS, terms.direct ? region.columns : 0);
 #pragma unroll
-    for (int q = 0; q < COLUMNS; q++) {
-        columns[q] = a + offset_along(a_matrix, 1, column + q);
-        column_xs[q] = mirrors[q] = zero();
-        if (terms.direct && column + q < region.columns)
-            column_xs[q] = interpret(x_layout, x[(column + q) * x_layout.strides[0]]);
-    }
+    for (int q = 0; q < COLUMNS; q++) mirrors[q] = zero();
 
     int side = 0;
-    for (int64 row = begin; row < end; row += TILE, side ^= 1) {
-        const Window window = window_at(region, row + lane, column);
+#pragma unroll 1
+    for (small_int row = begin; row < end; row += TILE, side ^= 1) {
+        const uint inside = bits_in_block(window_at(region, row + lane, column), LANES, ROWS, COLUMNS);
         input stored[ROWS][COLUMNS];
-        value row_xs[ROWS];
 #pragma unroll
         for (int p = 0; p < ROWS; p++) {
-            const int64 i = row + lane + p * LANES, offset = offset_along(a_matrix, 0, i);
+            // The planner has turned the matrix so that any curve is in its columns.
+            GLOBAL const input *first = a + (row + lane + p * LANES) * a_matrix.layout.strides[0];
+            SETTLE_POINTER(first);
 #pragma unroll
             for (int q = 0; q < COLUMNS; q++) {
                 stored[p][q] = zero_input();
-                if (is_inside(window, p * LANES, q)) stored[p][q] = columns[q][offset];
+                if (has_bit(inside, p * COLUMNS + q))
+                    stored[p][q] = first[offset_after(line_from(a_matrix, 1, column), q)];
             }
-            row_xs[p] = zero();
-            if (terms.mirror && i < end) row_xs[p] = interpret(x_layout, x[i * x_layout.strides[0]]);
         }
+        value row_xs[ROWS];
+        load_elements(row_xs, x, x_layout, row + lane, LANES, ROWS, terms.mirror ? end : 0);
 
         // A zero that stands for an absent element must not meet an infinity in x.
 #pragma unroll
@@ -81,7 +79,7 @@ KERNEL void multiply_strips(int64 first_group, STRIP_PARAMETERS) {
             value direct = zero();
 #pragma unroll
             for (int q = 0; q < COLUMNS; q++)
-                if (is_inside(window, p * LANES, q)) {
+                if (has_bit(inside, p * COLUMNS + q)) {
                     direct = multiply_add(direct_value(a_matrix, stored[p][q]), column_xs[q], direct);
                     mirrors[q] =
                         multiply_add(mirror_value(a_matrix, terms, stored[p][q]), row_xs[p], mirrors[q]);
@@ -123,8 +121,9 @@ KERNEL void sum_strips(int64 first_group, STRIP_PARAMETERS, int64 lane_bits) {
         // Each loop is at most a few steps long. One sum for each lets their reads overlap.
         value diagonal = zero(), mirror = zero();
         if (layer == 0)
-            diagonal = diagonal_term(terms, a + locate(a_matrix.layout, batch, item), a_matrix,
-                                     x + locate(x_layout, batch, item), x_layout, i);
+            diagonal = diagonal_term(
+                terms, a + locate(a_matrix.layout, batch, item) + offset_of(a_matrix, i, i), a_matrix,
+                x + locate(x_layout, batch, item) + i * x_layout.strides[0], x_layout);
         if (terms.mirror) {
             column_sums += locate(column_sums_layout, batch, item) + i;
             const int64 rows = bottom_of(region, i / STRIP) - top_of(region, i / STRIP);

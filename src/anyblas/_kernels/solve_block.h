@@ -31,12 +31,13 @@ DEVICE Block block_at(GLOBAL const input *a, const Matrix matrix, const Region r
 
 // Puts the negated part of the block that is below the diagonal in local memory.
 DEVICE void load_triangle(const Block block, LOCAL Room *room) {
-    const Window window = window_at(block.region, block.row, block.row);
+    const Window window = window_at(block.region, block.row, block.row + block.layer);
+    const uint inside = bits_in_row(window, block.i, LAYERS, BLOCK / LAYERS);
 #pragma unroll
     for (int l = 0; l < BLOCK / LAYERS; l++) {
         const int j = block.layer + l * LAYERS;
         input stored = zero_input();
-        if (j < block.i && is_inside(window, block.i, j))
+        if (j < block.i && has_bit(inside, l))
             stored = block.a[offset_of(block.matrix, block.row + block.i, block.row + j)];
         room->triangle[j][block.i] = negate(interpret(block.matrix.layout, stored));
     }
@@ -53,14 +54,17 @@ DEVICE value sum_columns(const Block block, int64 begin, int64 end, const Solved
     for (int64 column = end - larger(0, end - begin + CHUNK - 1) / CHUNK * CHUNK; column < end;
          column += CHUNK, side ^= 1) {
         const Window window = window_at(block.region, block.row + block.i, column + block.layer);
-        const int first = clamped(begin - column - block.layer);
-        Line columns = line_from(block.matrix, 1, column + block.layer, LAYERS);
+        uint inside = bits_in_row(window, 0, LAYERS, LOADS) &
+                      bits_between(begin - column - block.layer, CHUNK, LAYERS, LOADS);
+        const Line columns = line_from(block.matrix, 1, column + block.layer);
+        GLOBAL const input *first = row + offset_along(block.matrix, 1, column + block.layer);
+        SETTLE_BITS(inside);
+        SETTLE_POINTER(first);
         input stored[LOADS];
 #pragma unroll
         for (int l = 0; l < LOADS; l++) {
-            const int64 offset = advance(&columns);
             stored[l] = zero_input();
-            if (l * LAYERS >= first && is_inside(window, 0, l * LAYERS)) stored[l] = row[offset];
+            if (has_bit(inside, l)) stored[l] = first[offset_after(columns, l * LAYERS)];
         }
         if (thread_index() < CHUNK) {
             const int64 j = column + thread_index();
@@ -91,7 +95,7 @@ DEVICE value sum_columns(const Block block, int64 begin, int64 end, const Solved
 
 // Thread i of the first BLOCK gives what is left of its right-hand side, and gets its solution.
 DEVICE value substitute(const Block block, value rest, const Divisor divisor, LOCAL Room *room) {
-    const int i = thread_index(), below = clamped(block.region.below);
+    const int i = thread_index(), below = smaller(block.region.below, BLOCK);
 #ifdef __CUDACC__
     static_assert(BLOCK == 32, "one warp substitutes");
     if (i >= BLOCK) return rest;

@@ -14,11 +14,11 @@ KERNEL void solve_threads(int64 first_group, SOLVE_PARAMETERS,
     solved += locate(solved_layout, batch, item);
 
     for (int64 i = 0; i < region.rows; i++) {
-        GLOBAL const input *row = a + offset_along(a_matrix, 0, i);
-        Line columns = line_from(a_matrix, 1, first_column(region, i), 1);
+        GLOBAL const input *diagonal = a + offset_of(a_matrix, i, i);
+        const Line row = line_from(a_matrix, 1, i);
         value rest = interpret(x_layout, x[i * x_layout.strides[0]]);
         for (int64 j = first_column(region, i); j < i; j++)
-            rest = multiply_add(negate(interpret(a_matrix.layout, row[advance(&columns)])),
+            rest = multiply_add(negate(interpret(a_matrix.layout, diagonal[offset_after(row, j - i)])),
                                 solved[j * solved_layout.strides[0]], rest);
         rest = divide(rest, divisor_of(diagonal_of(a, a_matrix, unit_diagonal, i)));
         solved[i * solved_layout.strides[0]] = rest;

@@ -30,12 +30,13 @@ DEVICE value mirror_value(const Matrix matrix, const Terms terms, input stored) 
     return conjugate_if(matrix.layout.conjugated != terms.conjugates_mirror, from_input(stored));
 }
 
-// `a` and `x` point to the batch item.
+// `a` and `x` point to the diagonal element and to the one that it multiplies.
 DEVICE value diagonal_term(const Terms terms, GLOBAL const input *a, const Matrix matrix,
-                           GLOBAL const input *x, const Layout x_layout, int64 i) {
-    if (terms.diagonal == NO_DIAGONAL) return zero();
-    const value xi = interpret(x_layout, x[i * x_layout.strides[0]]);
-    if (terms.diagonal == UNIT_DIAGONAL) return xi;
-    const value element = direct_value(matrix, a[offset_of(matrix, i, i)]);
-    return terms.diagonal == REAL_DIAGONAL ? scale_by_real(real_part(element), xi) : multiply(element, xi);
+                           GLOBAL const input *x, const Layout x_layout) {
+    const int diagonal = terms.diagonal;
+    if (diagonal == NO_DIAGONAL) return zero();
+    const value xi = interpret(x_layout, *x);
+    if (diagonal == UNIT_DIAGONAL) return xi;
+    const value element = direct_value(matrix, *a);
+    return diagonal == REAL_DIAGONAL ? scale_by_real(real_part(element), xi) : multiply(element, xi);
 }

@@ -17,65 +17,76 @@ typedef struct {
 
 typedef struct {
     int64 item;
-    int64 row, column;  // The tile's corner.
-    int lane, lanes, layer, layers;
+    small_int row, column;  // The tile's corner.
+    int lane, lanes, layer;
 } Spot;
 
-typedef struct { input at[ROWS * COLUMNS]; } Tile;
+// Element p COLUMNS + q of a thread is p lanes below its first, and q to the right.
+#define ELEMENTS (ROWS * COLUMNS)
+typedef struct { input at[ELEMENTS]; } Tile;
 
 DEVICE Spot spot_of(int64 group, const Tiling tiling) {
+    const int lane_bits = tiling.lane_bits, layer_bits = tiling.layer_bits;
     Spot spot;
-    spot.lanes = 1 << tiling.lane_bits, spot.layers = 1 << tiling.layer_bits;
+    spot.lanes = 1 << lane_bits;
     spot.lane = thread_index() & (spot.lanes - 1);
-    spot.layer = (thread_index() >> tiling.lane_bits) & (spot.layers - 1);
-    spot.item = (group * GROUP_SIZE + thread_index()) >> (tiling.lane_bits + tiling.layer_bits);
-    spot.row = take_digit(&spot.item, tiling.row_tiles) * spot.lanes * ROWS;
-    spot.column = take_digit(&spot.item, tiling.column_tiles) * spot.layers * COLUMNS;
+    spot.layer = (thread_index() >> lane_bits) & ((1 << layer_bits) - 1);
+    spot.item = (group * GROUP_SIZE + thread_index()) >> (lane_bits + layer_bits);
+    spot.row = (small_int)take_digit(&spot.item, tiling.row_tiles) * ROWS << lane_bits;
+    spot.column = (small_int)take_digit(&spot.item, tiling.column_tiles) * COLUMNS << layer_bits;
     return spot;
 }
 
-// Where a thread's e-th element lies in the tile.
-DEVICE int row_of(const Spot spot, int e) { return spot.lane + e % ROWS * spot.lanes; }
-DEVICE int column_of(const Spot spot, int e) { return spot.layer * COLUMNS + e / ROWS; }
+DEVICE small_int row_of(const Spot spot) { return spot.row + spot.lane; }
+DEVICE small_int column_of(const Spot spot) { return spot.column + spot.layer * COLUMNS; }
 
-DEVICE bool meets(const Window window, const Spot spot) {
-    return window.lowest < spot.lanes * ROWS && window.highest > -spot.layers * COLUMNS;
+// Which of the thread's elements lie in the region.
+DEVICE uint elements_in(const Region region, const Spot spot) {
+    return bits_in_block(window_at(region, row_of(spot), column_of(spot)), spot.lanes, ROWS, COLUMNS);
 }
 
-DEVICE int crosswise_row(int e) { return thread_index() / TILE_COLUMNS + e * (GROUP_SIZE / TILE_COLUMNS); }
+// Whether a tile of the full size could hold an element of the region.
+DEVICE bool meets(const Region region, const Spot spot) {
+    const Window window = window_at(region, spot.row, spot.column);
+    return window.lowest < TILE_ROWS && window.highest > -TILE_COLUMNS;
+}
+
+// Crosswise, a thread reads every CROSSWISE_STEP-th element of one column.
+#define CROSSWISE_STEP (GROUP_SIZE / TILE_COLUMNS)
+DEVICE int crosswise_row() { return thread_index() / TILE_COLUMNS; }
 DEVICE int crosswise_column() { return thread_index() % TILE_COLUMNS; }
 
 DEVICE Tile empty_tile() {
     Tile tile;
 #pragma unroll
-    for (int e = 0; e < ROWS * COLUMNS; e++) tile.at[e] = zero_input();
+    for (int e = 0; e < ELEMENTS; e++) tile.at[e] = zero_input();
     return tile;
 }
 
-// Reads what lies in the window. The rest is zero.
+DEVICE small_int offset_of_element(const Matrix matrix, const Spot spot, int e) {
+    return offset_after(line_from(matrix, 0, row_of(spot)), e / COLUMNS * spot.lanes) +
+           offset_after(line_from(matrix, 1, column_of(spot)), e % COLUMNS);
+}
+
+// Reads what lies in the region. The rest is zero.
 DEVICE Tile load_tile(GLOBAL const input *memory, const Matrix matrix, bool crosswise,
-                      const Batch batch, const Spot spot, const Window window) {
-    memory += locate(matrix.layout, batch, spot.item);
+                      const Batch batch, const Spot spot, const Region region) {
+    const small_int i = crosswise ? spot.row + crosswise_row() : row_of(spot);
+    const small_int j = crosswise ? spot.column + crosswise_column() : column_of(spot);
+    memory += locate(matrix.layout, batch, spot.item) + offset_of(matrix, i, j);
+    SETTLE_POINTER(memory);
     Tile tile = empty_tile();
     if (crosswise) {
-        memory += offset_along(matrix, 1, spot.column + crosswise_column());
-        Line rows = line_from(matrix, 0, spot.row + crosswise_row(0), GROUP_SIZE / TILE_COLUMNS);
+        uint inside = bits_in_column(window_at(region, i, j), CROSSWISE_STEP, ELEMENTS);
+        SETTLE_BITS(inside);
 #pragma unroll
-        for (int e = 0; e < ROWS * COLUMNS; e++) {
-            const int64 offset = advance(&rows);
-            if (is_inside(window, crosswise_row(e), crosswise_column())) tile.at[e] = memory[offset];
-        }
+        for (int e = 0; e < ELEMENTS; e++)
+            if (has_bit(inside, e)) tile.at[e] = memory[offset_after(line_from(matrix, 0, i), e * CROSSWISE_STEP)];
     } else {
-        Line columns = line_from(matrix, 1, spot.column + column_of(spot, 0), 1);
+        const uint inside = elements_in(region, spot);
 #pragma unroll
-        for (int q = 0; q < COLUMNS; q++) {
-            GLOBAL const input *column = memory + advance(&columns);
-#pragma unroll
-            for (int e = q * ROWS; e < (q + 1) * ROWS; e++) {
-                const int64 offset = offset_along(matrix, 0, spot.row + row_of(spot, e));
-                if (is_inside(window, row_of(spot, e), column_of(spot, e))) tile.at[e] = column[offset];
-            }
-        }
+        for (int e = 0; e < ELEMENTS; e++)
+            if (has_bit(inside, e)) tile.at[e] = memory[offset_of_element(matrix, spot, e)];
     }
     return tile;
 }
@@ -84,26 +95,21 @@ DEVICE Tile load_tile(GLOBAL const input *memory, const Matrix matrix, bool cros
 DEVICE Tile turned(Tile tile, const Spot spot, LOCAL input *room) {
     synchronize_group();
 #pragma unroll
-    for (int e = 0; e < ROWS * COLUMNS; e++)
-        room[crosswise_row(e) * (TILE_COLUMNS + 1) + crosswise_column()] = tile.at[e];
+    for (int e = 0; e < ELEMENTS; e++)
+        room[(crosswise_row() + e * CROSSWISE_STEP) * (TILE_COLUMNS + 1) + crosswise_column()] = tile.at[e];
     synchronize_group();
 #pragma unroll
-    for (int e = 0; e < ROWS * COLUMNS; e++)
-        tile.at[e] = room[(spot.lane + e % ROWS * LANES) * (TILE_COLUMNS + 1) + column_of(spot, e)];
+    for (int e = 0; e < ELEMENTS; e++)
+        tile.at[e] = room[(spot.lane + e / COLUMNS * LANES) * (TILE_COLUMNS + 1) + spot.layer * COLUMNS + e % COLUMNS];
     return tile;
 }
 
 DEVICE void store_tile(GLOBAL input *memory, const Matrix matrix, const Batch batch, const Spot spot,
-                       const Window window, const Tile tile) {
-    memory += locate(matrix.layout, batch, spot.item);
-    Line columns = line_from(matrix, 1, spot.column + column_of(spot, 0), 1);
+                       const Region region, const Tile tile) {
+    memory += locate(matrix.layout, batch, spot.item) + offset_of(matrix, row_of(spot), column_of(spot));
+    SETTLE_POINTER(memory);
+    const uint inside = elements_in(region, spot);
 #pragma unroll
-    for (int q = 0; q < COLUMNS; q++) {
-        GLOBAL input *column = memory + advance(&columns);
-#pragma unroll
-        for (int e = q * ROWS; e < (q + 1) * ROWS; e++) {
-            const int64 offset = offset_along(matrix, 0, spot.row + row_of(spot, e));
-            if (is_inside(window, row_of(spot, e), column_of(spot, e))) column[offset] = tile.at[e];
-        }
-    }
+    for (int e = 0; e < ELEMENTS; e++)
+        if (has_bit(inside, e)) memory[offset_of_element(matrix, spot, e)] = tile.at[e];
 }

@@ -6,10 +6,6 @@
 
 #include "tiles.h"
 
-DEVICE value element_of(GLOBAL const input *vector, const Layout layout, int64 i, int64 length) {
-    return i < length ? interpret(layout, vector[i * layout.strides[0]]) : zero();
-}
-
 KERNEL void update_tiles(int64 first_group, Batch batch, Tiling tiling,
                          Region written, Region read, Region updated,
                          GLOBAL input *out, Matrix out_matrix,
@@ -20,13 +16,16 @@ KERNEL void update_tiles(int64 first_group, Batch batch, Tiling tiling,
                          int64 hermitian) {
     SHARED input room[TURNING_ROOM];
     const Spot spot = spot_of(enter_group(first_group), tiling);
-    const Window window = window_at(written, spot.row, spot.column);
-    const bool active = spot.item < batch.count && meets(window, spot);
+    const bool active = spot.item < batch.count && meets(written, spot);
+#ifdef __CUDACC__
+    // A full team returns as one, but a CPU's compiler cannot know that, and mislays the barriers.
+    if (!active) return;
+#endif
 
     Tile tile = empty_tile();
     value alpha = zero();
     if (active) {
-        if (a) tile = load_tile(a, a_matrix, a_crosswise, batch, spot, window_at(read, spot.row, spot.column));
+        if (a) tile = load_tile(a, a_matrix, a_crosswise, batch, spot, read);
         if (TERMS > 0) alpha = read_scalar(alphas, alpha_scalar, batch, spot.item);
     }
     // These reads go out before the tile's have come back.
@@ -34,36 +33,30 @@ KERNEL void update_tiles(int64 first_group, Batch batch, Tiling tiling,
     if (!is_zero(alpha)) {
         x += locate(x_layout, batch, spot.item);
         y += locate(y_layout, batch, spot.item);
-#pragma unroll
-        for (int p = 0; p < ROWS; p++) {
-            const int64 i = spot.row + row_of(spot, p);
-            row_xs[p] = element_of(x, x_layout, i, updated.rows);
-            if (TERMS > 1) row_ys[p] = element_of(y, y_layout, i, updated.rows);
-        }
-#pragma unroll
-        for (int q = 0; q < COLUMNS; q++) {
-            const int64 j = spot.column + column_of(spot, q * ROWS);
-            column_ys[q] = element_of(y, y_layout, j, updated.columns);
-            if (TERMS > 1) column_xs[q] = element_of(x, x_layout, j, updated.columns);
+        load_elements(row_xs, x, x_layout, row_of(spot), spot.lanes, ROWS, updated.rows);
+        load_elements(column_ys, y, y_layout, column_of(spot), 1, COLUMNS, updated.columns);
+        if (TERMS > 1) {
+            load_elements(row_ys, y, y_layout, row_of(spot), spot.lanes, ROWS, updated.rows);
+            load_elements(column_xs, x, x_layout, column_of(spot), 1, COLUMNS, updated.columns);
         }
     }
     if (a_crosswise) tile = turned(tile, spot, room);
 
 #pragma unroll
-    for (int e = 0; e < ROWS * COLUMNS; e++) tile.at[e] = resolve_element(a_matrix.layout, tile.at[e]);
+    for (int e = 0; e < ELEMENTS; e++) tile.at[e] = resolve_element(a_matrix.layout, tile.at[e]);
     if (!is_zero(alpha)) {
-        const Window update = window_at(updated, spot.row, spot.column);
-        const int diagonal = clamped(spot.column - spot.row);
+        const uint inside = elements_in(updated, spot);
 #pragma unroll
-        for (int e = 0; e < ROWS * COLUMNS; e++) {
-            const int p = e % ROWS, q = e / ROWS, i = row_of(spot, e), j = column_of(spot, e);
+        for (int e = 0; e < ELEMENTS; e++) {
+            const int p = e / COLUMNS, q = e % COLUMNS;
             value sum = multiply_add(scale(alpha, row_xs[p]), column_ys[q], from_input(tile.at[e]));
             if (TERMS > 1)
                 sum = multiply_add(conjugate_if(hermitian, scale(alpha, row_ys[p])),
                                    conjugate_if(hermitian, column_xs[q]), sum);
-            if (hermitian && i - j == diagonal) sum = make_value(real_part(sum), 0);
-            if (is_inside(update, i, j)) tile.at[e] = to_output(sum);
+            if (hermitian && row_of(spot) + p * spot.lanes == column_of(spot) + q)
+                sum = make_value(real_part(sum), 0);
+            if (has_bit(inside, e)) tile.at[e] = to_output(sum);
         }
     }
-    if (active) store_tile(out, out_matrix, batch, spot, window, tile);
+    if (active) store_tile(out, out_matrix, batch, spot, written, tile);
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,6 +10,11 @@ from anyblas._core.operand import Operand
 from anyblas._core.plan import Memory
 from anyblas._core.structure import Storage, Structure
 from anyblas._planners.arguments import Batch
+
+#: No kernel takes more steps than this from one pointer, unless it says so.
+_LONGEST_TILE = 1024
+#: What a 32-bit integer may hold, with room for a few additions.
+_LARGEST_SMALL = 1 << 29
 
 
 class Region(NamedTuple):
@@ -103,3 +109,16 @@ def matrix_memory(matrix: Matrix | None, batch: Batch) -> Memory:
         return matrix.memory(batch)
     null = batch.memory(None)
     return replace(null, layout=(*null.layout, 0, 0))
+
+
+def is_huge(
+    matrices: Sequence[Matrix | None],
+    vectors: Sequence[Operand | None] = (),
+    steps: int = _LONGEST_TILE,
+) -> bool:
+    """Whether 32 bits are too few for an index, or for a walk of so many steps."""
+    sizes, slopes = [0], [abs(x.strides[-1]) // x.dtype.itemsize for x in vectors if x]
+    for matrix in filter(None, matrices):
+        sizes += matrix.region[:2]
+        slopes.append(sum(map(abs, matrix.strides)) + max(sizes) * sum(map(abs, matrix.curves)))
+    return max(*sizes, max(slopes) * steps) >= _LARGEST_SMALL

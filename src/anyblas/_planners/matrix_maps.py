@@ -16,7 +16,7 @@ from anyblas._planners.arguments import (
     fitted_group_size,
     group_constants,
 )
-from anyblas._planners.matrices import Matrix, Region, matrix_memory
+from anyblas._planners.matrices import Matrix, Region, is_huge, matrix_memory
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def combine_tiles(
         "betas": batch.value(beta),
         "multiplies": scalars is None,
     }
-    return tiling.launch("combine_tiles", arguments)
+    return tiling.launch("combine_tiles", arguments, IS_HUGE=is_huge([out, x, y]))
 
 
 def copy_tiles(out: Operand, x: Operand, target: Target) -> list[Launch]:
@@ -132,4 +132,5 @@ def _update(
         "alphas": batch.value(update.alpha if update else 0),
         "hermitian": bool(update and update.structure.kind is Kind.HERMITIAN),
     }
-    return tiling.launch("update_tiles", arguments, TERMS=1 + update.adds_mirror if update else 0)
+    terms = 1 + update.adds_mirror if update else 0
+    return tiling.launch("update_tiles", arguments, TERMS=terms, IS_HUGE=is_huge([out, a], [x, y]))

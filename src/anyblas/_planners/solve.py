@@ -12,7 +12,7 @@ from anyblas._core.structure import Kind
 from anyblas._core.types import FLOAT32, INT64, accumulator_of
 from anyblas._planners.arguments import Batch, ceil_div, fitted_group_size
 from anyblas._planners.elementwise import plan_combine
-from anyblas._planners.matrices import Matrix
+from anyblas._planners.matrices import Matrix, is_huge
 
 #: Up to this order a thread alone solves a system as soon as a group does.
 _TINY_ORDER = 4
@@ -43,7 +43,9 @@ class _System:
             "x": batch.memory(self.x),
             **more,
         }
-        kernel = batch.kernel(file, file.partition(".")[0], **constants)
+        kernel = batch.kernel(
+            file, file.partition(".")[0], IS_HUGE=is_huge([self.matrix]), **constants
+        )
         return Launch(kernel, groups, constants["GROUP_SIZE"], arguments)
 
     def solved(self, scratch: Scratch) -> Argument:

@@ -1,6 +1,7 @@
 """Plans for a structured matrix times a vector. See structured_product.h."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from anyblas import _tuning
 from anyblas._core.batch import collapse_batch
@@ -18,7 +19,7 @@ from anyblas._planners.arguments import (
     round_up,
 )
 from anyblas._planners.elementwise import plan_copy
-from anyblas._planners.matrices import Matrix, Region
+from anyblas._planners.matrices import Matrix, Region, is_huge
 from anyblas._planners.results import Result, summing_lanes
 
 #: As structured_product.h numbers them.
@@ -48,7 +49,7 @@ class _Product:
         return self.operation.out.shape[-1]
 
     def launch(
-        self, file: str, entry: str, groups: int, constants: dict[str, int], **more: Argument
+        self, file: str, entry: str, groups: int, constants: dict[str, Any], **more: Argument
     ) -> Launch:
         product, batch, kind = self.operation, self.batch, self.operation.structure.kind
         alpha = product.alpha if product.x.size else 0
@@ -60,7 +61,8 @@ class _Product:
             "x": batch.memory(product.x),
             **more,
         }
-        kernel = batch.kernel(file, entry, **constants)  # type: ignore[arg-type]
+        constants = {"IS_HUGE": is_huge([self.matrix], [product.x])} | constants
+        kernel = batch.kernel(file, entry, **constants)
         return Launch(kernel, groups, constants["GROUP_SIZE"], arguments)
 
 
@@ -106,12 +108,13 @@ def _by_diagonals(product: _Product) -> list[Launch]:
     wanted = min(target.units * tuning["threads_per_unit"] // results, ceil_div(width, loads))
     layer_bits = bits_to_cover(wanted, group_size // _LEAST_LANES)
     lanes = group_size >> layer_bits
+    huge = is_huge([product.matrix], [product.operation.x], steps=width + loads)
     return [
         product.launch(
             "product_diagonals.cl",
             "multiply_diagonals",
             ceil_div(results, lanes),
-            group_constants(tuning, target) | {"LOADS": loads},
+            group_constants(tuning, target) | {"LOADS": loads, "IS_HUGE": huge},
             lane_bits=lanes.bit_length() - 1,
             share=ceil_div(width, 1 << layer_bits),
         )
@@ -126,9 +129,8 @@ def _by_narrow_blocks(product: _Product) -> list[Launch]:
     loads = min(tuning["loads"], target.local_bytes // (group_size * dtype.itemsize) - _X_LOADS - 1)
     before, after = (max(side, 0) if product.direct else 0 for side in (region.below, region.above))
     reach = max(region.below, region.above)
-    results = min(
-        loads * group_size // (region.width | 1) - before - after, _X_LOADS * group_size - 2 * reach
-    )
+    columns = min(loads * (group_size // region.width), loads * group_size // (region.width | 1))
+    results = min(columns - before - after, _X_LOADS * group_size - 2 * reach)
     if region.width > tuning["widest"] or results < region.width:
         return []
     # Whole rounds of the group, or else whole memory sectors.
