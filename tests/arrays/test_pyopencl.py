@@ -61,3 +61,11 @@ def test_arrays_of_two_contexts_are_refused(context):
     mine = cl.array.to_device(cl.CommandQueue(context), ONES)
     with pytest.raises(ValueError, match="axpy: y is in another context"):
         anyblas.axpy(mine, anyblas.to_device(ONES, "opencl"))
+
+
+def test_events_do_not_pile_up_on_calls_that_launch_nothing():
+    x, y = (anyblas.to_device(ONES, "opencl") for _ in range(2))
+    anyblas.axpy(x, y, out=y)
+    for _ in range(5):
+        anyblas.axpy(x[:0], y[:0], out=y[:0])
+    assert len(y.events) == 1

@@ -102,3 +102,8 @@ def test_structured_matrices_may_be_lazy_conjugates(device, order):
         lambda a, x: anyblas.im2col(a[None], kernel_size=2),
     ):
         torch.testing.assert_close(call(a, x), call(a.resolve_conj(), x.resolve_conj()))
+
+
+def test_a_flag_that_could_change_is_refused():
+    with pytest.raises(TypeError, match=r"im2col: stride is tensor\(1\), but must be an integer"):
+        anyblas.im2col(torch.ones(1, 2, 2), kernel_size=1, stride=torch.tensor(1))

@@ -34,7 +34,7 @@ def structured_calls(dtype):
     yield anyblas.im2col, (array(2, 5, 6),), {"kernel_size": 3, "padding": 1}
 
 
-def calls(dtype):
+def calls(dtype, large):
     array = maker_of(dtype)
     x, y = array(2, 45), array(2, 45)
     yield anyblas.axpy, (x, y), {"alpha": np.array([2, 0], np.int32)}
@@ -52,15 +52,16 @@ def calls(dtype):
         yield anyblas.gemv, (array(m, n), array(n)), {}
         yield anyblas.gemv, (array(m, n), array(m)), {"trans": "T"}
     yield from structured_calls(dtype)
-    for m, n, k in ((40, 24, 56), (35, 9, 21), (8, 8, 1000)):
+    for m, n, k in ((40, 24, 56), (35, 9, 21), (8, 8, 1000), *large):
         yield anyblas.gemm, (array(m, k), array(k, n), array(m, n)), {"beta": 2}
         yield anyblas.gemm, (array(k, m), array(n, k)), {"trans_a": "T", "trans_b": "T"}
 
 
 def main(device, *dtypes):
-    count = 0
+    # These reach the tensor cores' large tiles, and would take a simulator too long.
+    count, large = 0, [(1100, 2100, 300), (515, 520, 200)] if device == "cuda" else []
     for dtype in dtypes:
-        for routine, operands, options in calls(dtype):
+        for routine, operands, options in calls(dtype, large):
             expected = routine(*operands, **options)
             with anyblas.use_device(device):
                 found = routine(*operands, **options)

@@ -159,3 +159,12 @@ def test_no_precision_hides_or_spreads_nan_and_infinity(stage, dtype, precision)
     result = stage.get(anyblas.gemm(stage.put(a), stage.put(b), precision=precision))
     assert np.flatnonzero((result != 512).any(axis=1)).tolist() == [3, 200]
     assert not np.isfinite(result[[3, 200]]).any()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "precision"), [(np.dtype(np.int8), "ieee"), (S, "tf32"), (H, "ieee")]
+)
+def test_a_large_product_of_depth_one(stage, dtype, precision):
+    a, b = stage.integers(dtype, 4096, 1), stage.integers(dtype, 1, 4096)
+    result = stage.get(anyblas.gemm(stage.put(a), stage.put(b), precision=precision))
+    assert np.array_equal(result, a.astype(S) * b.astype(S))

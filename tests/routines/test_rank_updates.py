@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import anyblas
 from tests.support.reference import (
+    S,
     Z,
     assert_close,
     assert_equal,
@@ -87,3 +88,15 @@ def test_a_hermitian_diagonal_ignores_its_imaginary_part(stage, order):
     np.fill_diagonal(a, complex(1, np.nan))
     result = anyblas.her(stage.put(np.full(order, 2j)), stage.put(a), uplo="U")
     assert_equal(stage.collect(result).diagonal(), np.full(order, 5))
+
+
+@over_types(S, Z)
+@pytest.mark.parametrize("order", [384, 397, 449, 530])
+def test_each_element_of_a_large_triangle_is_updated_once(stage, dtype, order):
+    x, a = stage.integers(dtype, order), stage.integers(dtype, order, order)
+    for uplo in "LU":
+        out = stage.put(a)
+        anyblas.syr(stage.put(x), out, uplo=uplo, out=out)
+        expected = a + np.outer(x, x) * in_triangle(order, uplo)
+        assert_equal(stage.get(out), expected)
+        assert_equal(stage.get(anyblas.trttp(out, uplo=uplo)), as_stored(expected, "packed", uplo))

@@ -136,3 +136,9 @@ def test_equal_calls_give_equal_bits(stage):
 def test_many_broadcast_axes(stage):
     x, y = stage.integers(S, 2, 1, 4, 9000), stage.integers(S, 3, 1, 9000)
     assert_equal(stage.collect(anyblas.dot(stage.put(x), stage.put(y))), (x * y).sum(-1))
+
+
+def test_a_long_strided_sum_of_halves_loses_nothing(stage):
+    x = np.full((2, 1_000_000), 0.1, np.float16)
+    total = stage.collect(anyblas.sum(stage.put(x, Layout(transposed=True))))
+    assert_close(total, wide(x).sum(-1), S, operations=300)

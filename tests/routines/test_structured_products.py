@@ -26,7 +26,7 @@ from tests.support.reference import (
     transposes,
     wide,
 )
-from tests.support.stage import Stage
+from tests.support.stage import Layout, Stage
 from tests.support.structures import (
     as_band,
     as_stored,
@@ -193,3 +193,11 @@ def test_a_large_product_obeys_zero_scalars_in_each_item(stage, layout, bands):
         stage.put(a, layout), stage.put(a[:, 0]), stage.put(y), uplo="U", **scalars
     )
     assert stage.collect(result)[:, 4000].tolist() == [15, 2 * (2 * bands + 1)]
+
+
+def test_every_width_of_band_reaches_all_its_rows(stage):
+    x = np.ones(4000, S)
+    for bands in range(20, 100):
+        a = stage.put(np.ones((bands, len(x)), S), Layout(transposed=True))
+        result = stage.get(anyblas.tbmv(a, stage.put(x), uplo="L"))
+        assert_equal(result, np.minimum(np.arange(1, len(x) + 1), bands))

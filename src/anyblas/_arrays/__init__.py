@@ -23,14 +23,13 @@ _ADAPTERS = {
     "torch": "torch",
 }
 
+#: The reading of an argument that is None.
+ABSENT: Reading = None, 0, None
+
 
 def adapter(module: str) -> Library:
     library: Library = import_module(f"{__name__}.{module}").LIBRARY
     return library
-
-
-def _read_absent(argument: None) -> Reading:
-    return None, 0, None
 
 
 def _read_real(number: Any) -> Reading:
@@ -54,7 +53,7 @@ def _read_by_protocol(array: Any) -> Reading:
 
 def _reader_for(kind: type) -> Callable[[Any], Reading]:
     if kind is type(None):
-        return _read_absent
+        return lambda argument: ABSENT
     if issubclass(kind, numbers.Real | np.bool_ | BFLOAT16.type):
         return _read_real
     if issubclass(kind, numbers.Complex):

@@ -69,7 +69,7 @@ class PyopenclLibrary(Library):
 
     def acquire(self, owner: Any, place: Any, stream: Submission) -> None:
         array = owner[1]
-        stream.events += array.events
+        stream.events += [event for event in array.events if event not in stream.events]
         if array.queue and array.queue != stream.queue:
             stream.events.append(cl.enqueue_marker(array.queue))
             array.queue.flush()
@@ -79,7 +79,7 @@ class PyopenclLibrary(Library):
         # so would dropping an event that guards a host array.
         array = owner[1]
         guards = [event for event in array.events if isinstance(event, cl.NannyEvent)]
-        array.events[:] = guards + stream.events
+        array.events[:] = stream.events + [event for event in guards if event not in stream.events]
         if array.queue and array.queue != stream.queue and stream.events:
             stream.queue.flush()
             cl.enqueue_barrier(array.queue, wait_for=stream.events)

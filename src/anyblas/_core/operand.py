@@ -162,6 +162,7 @@ class Scratch:
     """Lays out the temporaries of one call within a single allocation."""
 
     ALIGNMENT: Final = 256
+    LINE_BYTES: Final = 128
 
     def __init__(self, slot: int) -> None:
         self.slot = slot
@@ -174,6 +175,7 @@ class Scratch:
         return operand
 
     def packed(self, shape: Shape, dtype: DType) -> Operand:
-        """A temporary whose rows are padded so that each starts on a pack's boundary."""
-        padding = -shape[-1] % (PACK_BYTES // dtype.itemsize)
+        """A temporary whose rows start on a pack's boundary, and long rows on a cache line's."""
+        is_long = shape[-1] * dtype.itemsize >= 8 * self.LINE_BYTES
+        padding = -shape[-1] % ((self.LINE_BYTES if is_long else PACK_BYTES) // dtype.itemsize)
         return replace(self.dense((*shape[:-1], shape[-1] + padding), dtype), shape=shape)

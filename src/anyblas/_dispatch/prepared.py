@@ -57,6 +57,7 @@ class PreparedCall:
         self._windows = hazards.windows
         self._overlaps = lru_cache(maxsize=16)(hazards.overlaps)
         self._program = cache(lambda overlaps: _build(call, operation, overlaps))
+        self._program_for = lru_cache(maxsize=16)(lambda met: self._program(self._overlaps(met)))
 
         #: Takes the arguments, a new list of their addresses and numbers, and one of their owners.
         self.run = self._run_on_device
@@ -64,12 +65,31 @@ class PreparedCall:
             self.run = self._run_from_host
         elif any(array.place is HOST for array in call.arrays.values()):
             self.run = self._upload_scalars
+        elif signature.results == 1 and not (self._allocations or self._guests):
+            self.run = self._shortcut()
+
+    def _shortcut(self) -> Callable[..., Any]:
+        """`_run_on_device` for one library and a given `out`, where each microsecond shows."""
+        padding, checks, meetings = self._padding, self._checks, self._meetings
+        program_for, stream_of, place = self._program_for, self._stream_of, self._place
+        note_write = self._write_notes[0][1] if self._write_notes else None
+
+        def run(arguments: Any, values: list[Any], owners: list[Any]) -> Any:
+            values += padding
+            for check in checks:
+                check(values)
+            program_for(meetings(values))(values, owners, stream_of(owners[-1], place))
+            if note_write:
+                note_write(owners[-1])
+            return arguments[-1]
+
+        return run
 
     def _run_on_device(self, arguments: Any, values: list[Any], owners: list[Any]) -> Any:
         values += self._padding
         for check in self._checks:
             check(values)
-        program, place = self._program(self._find_overlaps(values)), self._place
+        program, place = self._program_for(self._meetings(values)), self._place
         stream = self._stream_of(owners[self._leader_slot], place)
         if self._allocations:
             arguments = self._allocate(arguments, values, owners, stream)
@@ -88,7 +108,7 @@ class PreparedCall:
         values += self._padding
         for check in self._checks:
             check(values)
-        overlaps = self._find_overlaps(values)
+        overlaps = self._overlaps(self._meetings(values))
         results = self._allocate(arguments, values, owners, None)
         if isinstance(place, Accelerator):
             run_elsewhere(self._call, self._again, arguments, values, place)
@@ -100,12 +120,12 @@ class PreparedCall:
         assert isinstance(self._place, Accelerator)
         return self._again(with_uploads(self._call, arguments, values, self._place))
 
-    def _find_overlaps(self, values: list[Any]) -> Overlaps:
+    def _meetings(self, values: list[Any]) -> Meetings:
         meetings: Meetings = ()
         for pair, out, other, low, high in self._windows:
             if low < values[other] - values[out] < high:
                 meetings += ((pair, values[other] - values[out]),)
-        return self._overlaps(meetings)
+        return meetings
 
     def _allocate(
         self, arguments: Sequence[Any], values: list[Any], owners: list[Any], stream: Any

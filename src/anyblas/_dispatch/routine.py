@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from anyblas._arrays import READERS, read_named
+from anyblas._arrays import ABSENT, READERS, read_named
 from anyblas._core.operations import Operation
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.prepared import PreparedCall
@@ -27,7 +27,9 @@ class Routine:
         forms, values, owners = [], [], []
         try:
             for argument in arguments:
-                form, value, owner = READERS[type(argument)](argument)
+                form, value, owner = (
+                    ABSENT if argument is None else READERS[type(argument)](argument)
+                )
                 forms.append(form)
                 values.append(value)
                 owners.append(owner)

@@ -18,7 +18,9 @@ _BLOCK_BYTES = 1 << 19
 def reduce(operation: Reduce, slots: Slots) -> None:
     out, x, y = slots.view(operation.out), operation.x, operation.y
     if x.shape[-1] < _LONG or x.dtype not in blas.LETTERS:
-        out[...] = _by_numpy(operation, slots.read(x), y and slots.read(y))
+        # NumPy sums pairwise along a contiguous axis, and elsewhere in sequence, which loses more.
+        lay_out = np.asarray if x.shape[-1] < _LONG else np.ascontiguousarray
+        out[...] = _by_numpy(operation, lay_out(slots.read(x)), y and lay_out(slots.read(y)))
         return
     for item in np.ndindex(out.shape):
         out[item] = _of_long(operation, slots.view(x)[item], y and slots.view(y)[item])

@@ -11,7 +11,7 @@ from anyblas._core.types import accumulator_of
 from anyblas._host import blas
 from anyblas._host.slots import Values
 
-#: A matrix is worth a call of its own from this many rows.
+#: A matrix is worth a call of its own from the size of a square of this order.
 LARGE_ORDER = 64
 
 
@@ -84,4 +84,4 @@ def is_large(structure: Structure) -> bool:
     sizes = structure.rows, structure.columns
     # The BLAS may count a packed matrix's elements in 32 bits.
     largest = structure.rows**2 if structure.storage is Storage.PACKED else max(sizes)
-    return min(sizes) >= LARGE_ORDER and largest <= blas.LARGEST_INTEGER
+    return sizes[0] * sizes[1] >= LARGE_ORDER**2 and largest <= blas.LARGEST_INTEGER

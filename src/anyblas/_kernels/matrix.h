@@ -46,13 +46,7 @@ DEVICE small_int offset_after(const Line line, small_int steps) {
     return steps * line.slope + line.curve * (steps * (steps + 1) >> 1);
 }
 
-// A column's range of rows, and a row's range of columns. Either may be empty.
-DEVICE int64 first_row(const Region region, int64 j) { return larger(0, j - region.above); }
-DEVICE int64 end_row(const Region region, int64 j) { return smaller(region.rows, j + region.below + 1); }
 DEVICE int64 first_column(const Region region, int64 i) { return larger(0, i - region.below); }
-DEVICE int64 end_column(const Region region, int64 i) {
-    return smaller(region.columns, i + region.above + 1);
-}
 
 // A region as seen from one of a thread's elements.
 typedef struct { small_int rows, columns, lowest, highest; } Window;

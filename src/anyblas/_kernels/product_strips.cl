@@ -15,7 +15,7 @@ DEVICE Partial merge(Partial a, Partial b) { return add(a, b); }
 #define LAYERS (GROUP_SIZE / LANES)
 #define STRIP (LAYERS * COLUMNS)
 #define TILE (LANES * ROWS)
-#define ROOM (2 * LAYERS * TILE > STRIP * (LANES + 1) ? 2 * LAYERS * TILE : STRIP * (LANES + 1))
+#define SUM_LOADS 4
 
 typedef struct {
     int64 count;
@@ -27,21 +27,31 @@ typedef struct {
     GLOBAL value *row_sums, Layout row_sums_layout, \
     GLOBAL value *column_sums, Layout column_sums_layout
 
-DEVICE int64 top_of(const Region region, int64 strip) {
-    return first_row(region, strip * STRIP) & ~(int64)(LANES - 1);
+DEVICE small_int top_of(const Region region, small_int strip) {
+    return most(0, strip * STRIP - (small_int)region.above) & ~(small_int)(LANES - 1);
 }
 
-DEVICE int64 bottom_of(const Region region, int64 strip) {
-    return end_row(region, smaller(region.columns, (strip + 1) * STRIP) - 1);
+DEVICE small_int bottom_of(const Region region, small_int strip) {
+    return least(region.rows, least(region.columns, (strip + 1) * STRIP) + (small_int)region.below);
+}
+
+// Adds up the layers' sums for the tile that starts at `row`.
+DEVICE void write_rows(LOCAL const value *sums, GLOBAL value *row_sums, small_int row, small_int end) {
+    for (int i = thread_index(); i < TILE && row + i < end; i += GROUP_SIZE) {
+        value sum = zero();
+#pragma unroll
+        for (int layer = 0; layer < LAYERS; layer++) sum = add(sum, sums[layer * TILE + i]);
+        row_sums[row + i] = sum;
+    }
 }
 
 KERNEL void multiply_strips(int64 first_group, STRIP_PARAMETERS) {
-    SHARED value room[ROOM];
+    SHARED value room[2 * LAYERS * TILE], column_room[STRIP * (LANES + 1)];
     const int lane = thread_index() % LANES, layer = thread_index() / LANES;
     int64 item = enter_group(first_group);
-    const int64 segment = take_digit(&item, strips.segments), strip = take_digit(&item, strips.count);
-    const int64 top = top_of(region, strip), begin = top + segment * strips.segment_rows;
-    const small_int end = smaller(begin + strips.segment_rows, bottom_of(region, strip));
+    const small_int segment = take_digit(&item, strips.segments), strip = take_digit(&item, strips.count);
+    const small_int top = top_of(region, strip), begin = top + segment * (small_int)strips.segment_rows;
+    const small_int end = least(begin + strips.segment_rows, bottom_of(region, strip));
     if (begin >= end || is_zero(read_scalar(alphas, alpha_scalar, batch, item))) return;
 
     const small_int column = strip * STRIP + layer * COLUMNS;
@@ -54,8 +64,9 @@ KERNEL void multiply_strips(int64 first_group, STRIP_PARAMETERS) {
     for (int q = 0; q < COLUMNS; q++) mirrors[q] = zero();
 
     int side = 0;
+    small_int row = begin;
 #pragma unroll 1
-    for (small_int row = begin; row < end; row += TILE, side ^= 1) {
+    for (; row < end; row += TILE, side ^= 1) {
         const uint inside = bits_in_block(window_at(region, row + lane, column), LANES, ROWS, COLUMNS);
         input stored[ROWS][COLUMNS];
 #pragma unroll
@@ -73,6 +84,10 @@ KERNEL void multiply_strips(int64 first_group, STRIP_PARAMETERS) {
         value row_xs[ROWS];
         load_elements(row_xs, x, x_layout, row + lane, LANES, ROWS, terms.mirror ? end : 0);
 
+        // With the barrier here, all the reads are on their way before the first is needed.
+        synchronize_group();
+        if (terms.direct && row > begin) write_rows(room + (side ^ 1) * LAYERS * TILE, row_sums, row - TILE, end);
+
         // A zero that stands for an absent element must not meet an infinity in x.
 #pragma unroll
         for (int p = 0; p < ROWS; p++) {
@@ -86,24 +101,18 @@ KERNEL void multiply_strips(int64 first_group, STRIP_PARAMETERS) {
                 }
             room[(side * LAYERS + layer) * TILE + p * LANES + lane] = direct;
         }
-        synchronize_group();
-        if (terms.direct && thread_index() < TILE && row + thread_index() < end) {
-            value sum = zero();
-#pragma unroll
-            for (int l = 0; l < LAYERS; l++) sum = add(sum, room[(side * LAYERS + l) * TILE + thread_index()]);
-            row_sums[row + thread_index()] = sum;
-        }
     }
 
     synchronize_group();
+    if (terms.direct) write_rows(room + (side ^ 1) * LAYERS * TILE, row_sums, row - TILE, end);
 #pragma unroll
-    for (int q = 0; q < COLUMNS; q++) room[(layer * COLUMNS + q) * (LANES + 1) + lane] = mirrors[q];
+    for (int q = 0; q < COLUMNS; q++) column_room[(layer * COLUMNS + q) * (LANES + 1) + lane] = mirrors[q];
     synchronize_group();
     const int64 j = strip * STRIP + thread_index();
     if (terms.mirror && thread_index() < STRIP && j < region.columns) {
         value sum = zero();
 #pragma unroll
-        for (int l = 0; l < LANES; l++) sum = add(sum, room[thread_index() * (LANES + 1) + l]);
+        for (int l = 0; l < LANES; l++) sum = add(sum, column_room[thread_index() * (LANES + 1) + l]);
         column_sums[locate(column_sums_layout, batch, item) + segment * column_sums_layout.strides[0] + j] = sum;
     }
 }
@@ -114,31 +123,38 @@ KERNEL void sum_strips(int64 first_group, STRIP_PARAMETERS, int64 lane_bits) {
     const int lanes = 1 << lane_bits, layers = GROUP_SIZE >> lane_bits;
     const int layer = thread_index() >> lane_bits;
     int64 item = enter_group(first_group) * lanes + (thread_index() & (lanes - 1));
-    const int64 i = take_digit(&item, extent.columns);
+    const small_int i = take_digit(&item, extent.columns);
 
     value sum = zero();
     if (item < batch.count && !is_zero(read_scalar(alphas, alpha_scalar, batch, item))) {
-        // Each loop is at most a few steps long. One sum for each lets their reads overlap.
-        value diagonal = zero(), mirror = zero();
-        if (layer == 0)
-            diagonal = diagonal_term(
-                terms, a + locate(a_matrix.layout, batch, item) + offset_of(a_matrix, i, i), a_matrix,
-                x + locate(x_layout, batch, item) + i * x_layout.strides[0], x_layout);
-        if (terms.mirror) {
-            column_sums += locate(column_sums_layout, batch, item) + i;
-            const int64 rows = bottom_of(region, i / STRIP) - top_of(region, i / STRIP);
-#pragma unroll 2
-            for (int64 segment = layer; segment * strips.segment_rows < rows; segment += layers)
-                mirror = add(mirror, column_sums[segment * column_sums_layout.strides[0]]);
-        }
-        if (terms.direct && first_column(region, i) < end_column(region, i)) {
-            row_sums += locate(row_sums_layout, batch, item) + i;
-            const int64 last = (end_column(region, i) - 1) / STRIP;
-#pragma unroll 4
-            for (int64 strip = first_column(region, i) / STRIP + layer; strip <= last; strip += layers)
-                sum = add(sum, row_sums[strip * row_sums_layout.strides[0] - top_of(region, strip)]);
-        }
-        sum = add(sum, add(mirror, diagonal));
+        row_sums += locate(row_sums_layout, batch, item) + i;
+        column_sums += locate(column_sums_layout, batch, item) + i;
+        const small_int first = most(0, i - (small_int)region.below);
+        const small_int end = least(region.columns, i + (small_int)region.above + 1);
+        const small_int crossing = terms.direct && first < end ? (end - 1) / STRIP - first / STRIP + 1 : 0;
+        const small_int rows = terms.mirror ? bottom_of(region, i / STRIP) - top_of(region, i / STRIP) : 0;
+        const small_int segment_rows = strips.segment_rows;
+
+        // One round is usually all, and its reads go out together.
+        small_int done = layer;
+        do {
+            value parts[2 * SUM_LOADS];
+#pragma unroll
+            for (int l = 0; l < SUM_LOADS; l++) {
+                const small_int index = done + l * layers, strip = first / STRIP + index;
+                parts[2 * l] = parts[2 * l + 1] = zero();
+                if (index < crossing)
+                    parts[2 * l] = row_sums[strip * row_sums_layout.strides[0] - top_of(region, strip)];
+                if ((int64)index * segment_rows < rows)
+                    parts[2 * l + 1] = column_sums[index * column_sums_layout.strides[0]];
+            }
+            if (done == 0)
+                sum = diagonal_term(terms, a + locate(a_matrix.layout, batch, item) + offset_of(a_matrix, i, i),
+                                    a_matrix, x + locate(x_layout, batch, item) + i * x_layout.strides[0], x_layout);
+#pragma unroll
+            for (int l = 0; l < 2 * SUM_LOADS; l++) sum = add(sum, parts[l]);
+            done += SUM_LOADS * layers;
+        } while (done < crossing || (int64)done * segment_rows < rows);
     }
     sum = merge_team(sum, room, lanes, GROUP_SIZE);
     if (item < batch.count && layer == 0) write_element(open_result(RESULT_ARGUMENTS, item, 0), 0, i, sum);

@@ -10,22 +10,24 @@ KERNEL void rotate_plane(int64 first_group, Batch batch, Runs runs,
                          GLOBAL input *y_out, Layout y_out_layout,
                          GLOBAL const value *cosines, Scalar c_scalar,
                          GLOBAL const value *sines, Scalar s_scalar) {
-    const Share share = share_of(enter_group(first_group), runs);
-    if (share.item >= batch.count) return;
-    const real c = real_part(read_scalar(cosines, c_scalar, batch, share.item));
-    const value s = read_scalar(sines, s_scalar, batch, share.item);
-    const value minus_conjugate_s = negate(conjugate_if(true, s));
+    Share share = share_of(enter_group(first_group), runs);
+    IF_SHARE(share, batch) {
+        const real c = real_part(read_scalar(cosines, c_scalar, batch, share.item));
+        const value s = read_scalar(sines, s_scalar, batch, share.item);
+        const value minus_conjugate_s = negate(conjugate_if(true, s));
 
-    Elements xs = load_share(x, x_layout, batch, share), ys = load_share(y, y_layout, batch, share);
+        Elements xs = load_share(x, x_layout, batch, share);
+        Elements ys = load_share(y, y_layout, batch, share);
 #pragma unroll
-    for (int i = 0; i < SHARE; i++) {
-        const value xi = interpret(x_layout, ELEMENT(xs, i));
-        const value yi = interpret(y_layout, ELEMENT(ys, i));
-        ELEMENT(xs, i) = to_output(add(scale_by_real(c, xi), scale(s, yi)));
-        ELEMENT(ys, i) = to_output(add(scale_by_real(c, yi), scale(minus_conjugate_s, xi)));
+        for (int i = 0; i < SHARE; i++) {
+            const value xi = interpret(x_layout, ELEMENT(xs, i));
+            const value yi = interpret(y_layout, ELEMENT(ys, i));
+            ELEMENT(xs, i) = to_output(add(scale_by_real(c, xi), scale(s, yi)));
+            ELEMENT(ys, i) = to_output(add(scale_by_real(c, yi), scale(minus_conjugate_s, xi)));
+        }
+        store_share(out, out_layout, batch, share, xs);
+        store_share(y_out, y_out_layout, batch, share, ys);
     }
-    store_share(out, out_layout, batch, share, xs);
-    store_share(y_out, y_out_layout, batch, share, ys);
 }
 
 // H is given as [flag, h11, h21, h12, h22]. Entries that the flag implies are not read.

@@ -48,7 +48,7 @@ DEVICE uint elements_in(const Region region, const Spot spot) {
 // Whether a tile of the full size could hold an element of the region.
 DEVICE bool meets(const Region region, const Spot spot) {
     const Window window = window_at(region, spot.row, spot.column);
-    return window.lowest < TILE_ROWS && window.highest > -TILE_COLUMNS;
+    return window.rows > 0 && window.lowest < TILE_ROWS && window.highest > -TILE_COLUMNS;
 }
 
 // Crosswise, a thread reads every CROSSWISE_STEP-th element of one column.

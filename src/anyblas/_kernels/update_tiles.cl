@@ -6,6 +6,22 @@
 
 #include "tiles.h"
 
+// A triangle's short columns of tiles are folded onto its long ones, so that few groups are idle.
+// The spot's row counts from the first tile that its column needs, and runs on into its partner.
+DEVICE Spot unfolded(Spot spot, const Region region) {
+    const small_int rows = region.rows, last = ((small_int)region.columns - 1) / TILE_COLUMNS * TILE_COLUMNS;
+    const small_int top = most(0, spot.column - (small_int)region.above) / TILE_ROWS * TILE_ROWS;
+    const small_int bottom = least(rows, spot.column + TILE_COLUMNS + (small_int)region.below);
+    spot.row += top;
+    if (spot.row < bottom) return spot;
+
+    const small_int partner = last - spot.column;
+    spot.row += (most(0, partner - (small_int)region.above) / TILE_ROWS - (bottom + TILE_ROWS - 1) / TILE_ROWS) * TILE_ROWS;
+    if (partner == spot.column) spot.row = rows;
+    spot.column = partner;
+    return spot;
+}
+
 KERNEL void update_tiles(int64 first_group, Batch batch, Tiling tiling,
                          Region written, Region read, Region updated,
                          GLOBAL input *out, Matrix out_matrix,
@@ -13,9 +29,10 @@ KERNEL void update_tiles(int64 first_group, Batch batch, Tiling tiling,
                          GLOBAL const input *x, Layout x_layout,
                          GLOBAL const input *y, Layout y_layout,
                          GLOBAL const value *alphas, Scalar alpha_scalar,
-                         int64 hermitian) {
+                         int64 hermitian, int64 folded) {
     SHARED input room[TURNING_ROOM];
-    const Spot spot = spot_of(enter_group(first_group), tiling);
+    Spot spot = spot_of(enter_group(first_group), tiling);
+    if (folded) spot = unfolded(spot, written);
     const bool active = spot.item < batch.count && meets(written, spot);
 #ifdef __CUDACC__
     // A full team returns as one, but a CPU's compiler cannot know that, and mislays the barriers.

@@ -18,6 +18,9 @@ from anyblas._planners.arguments import (
 )
 from anyblas._planners.matrices import Matrix, Region, is_huge, matrix_memory
 
+#: From this many tiles down, folding a triangle leaves fewer groups than its whole square has.
+_LEAST_FOLDED = 6
+
 
 @dataclass(frozen=True)
 class _Tiling:
@@ -26,6 +29,7 @@ class _Tiling:
     argument: tuple[int, ...]
     constants: dict[str, Any]
     is_full_size: bool
+    is_folded: bool
 
     def is_crosswise(self, matrix: Matrix | None) -> bool:
         return bool(matrix and self.is_full_size and matrix.is_along_rows)
@@ -36,26 +40,31 @@ class _Tiling:
         return [Launch(kernel, self.groups, self.constants["GROUP_SIZE"], arguments)]
 
 
-def _tiling(family: str, batch: Batch, region: Region, target: Target) -> _Tiling:
+def _tiling(
+    family: str, batch: Batch, region: Region, target: Target, *, is_triangle: bool = False
+) -> _Tiling:
     tuning = _tuning.parameters(target, family, batch.dtype)
     group_size, rows, columns = fitted_group_size(tuning, target), tuning["rows"], tuning["columns"]
     lane_bits = bits_to_cover(ceil_div(region.rows, rows), tuning["lanes"])
     layer_bits = bits_to_cover(ceil_div(region.columns, columns), group_size // tuning["lanes"])
-    tiles = (
-        ceil_div(region.rows, rows << lane_bits),
-        ceil_div(region.columns, columns << layer_bits),
-    )
+    height, width = rows << lane_bits, columns << layer_bits
+    row_tiles, column_tiles = ceil_div(region.rows, height), ceil_div(region.columns, width)
+    is_full_size = 1 << lane_bits + layer_bits == group_size
+    # Two columns of tiles that are as far from either end need about one column's worth together.
+    is_folded = is_triangle and is_full_size and row_tiles >= _LEAST_FOLDED
+    if is_folded:
+        row_tiles, column_tiles = (
+            row_tiles + ceil_div(2 * width, height) + 1,
+            ceil_div(column_tiles, 2),
+        )
+    shape = {"LANES": tuning["lanes"], "ROWS": rows, "COLUMNS": columns}
     return _Tiling(
         batch,
-        groups=ceil_div(batch.count * tiles[0] * tiles[1] << lane_bits + layer_bits, group_size),
-        argument=(*tiles, lane_bits, layer_bits),
-        constants={
-            **group_constants(tuning, target),
-            "LANES": tuning["lanes"],
-            "ROWS": rows,
-            "COLUMNS": columns,
-        },
-        is_full_size=1 << lane_bits + layer_bits == group_size,
+        ceil_div(batch.count * row_tiles * column_tiles << lane_bits + layer_bits, group_size),
+        (row_tiles, column_tiles, lane_bits, layer_bits),
+        group_constants(tuning, target) | shape,
+        is_full_size,
+        is_folded,
     )
 
 
@@ -119,7 +128,9 @@ def _update(
         out, a, x, y = out.transposed(), a and a.transposed(), y, x
     region = out.region
     written = Region.of(Structure.general(region.rows, region.columns)) if fills_rest else region
-    tiling = _tiling("update_tiles", batch, region, target)
+    is_triangle = written.rows == written.columns == written.width
+    family = "update_tiles" if update else "repack_tiles"
+    tiling = _tiling(family, batch, region, target, is_triangle=is_triangle)
     arguments: dict[str, Argument] = {
         "written": written,
         "read": written if update else region,
@@ -131,6 +142,7 @@ def _update(
         "y": batch.memory(y),
         "alphas": batch.value(update.alpha if update else 0),
         "hermitian": bool(update and update.structure.kind is Kind.HERMITIAN),
+        "folded": tiling.is_folded,
     }
     terms = 1 + update.adds_mirror if update else 0
     return tiling.launch("update_tiles", arguments, TERMS=terms, IS_HUGE=is_huge([out, a], [x, y]))

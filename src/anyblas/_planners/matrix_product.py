@@ -77,7 +77,7 @@ def _launch(tiling: Tiling, result: Result, a: Operand, b: Operand, target: Targ
         arguments = _with_tensor_maps(arguments, tile, result, a, b)
     else:
         arguments |= {"a": batch.memory(a), "b": batch.memory(b)}
-    constants = tile.constants((is_along_rows(a), is_along_rows(b)))
+    constants = tile.constants((panels.is_along_depth(a), panels.is_along_depth(b)))
     kernel = batch.kernel(tile.FILE, tile.family(), output=result.out.dtype, **constants)
     return Launch(kernel, groups, tile.group_size, arguments, constants.get("LOCAL_BYTES", 0))
 

@@ -15,9 +15,14 @@ _LONGEST_AXIS, _LONGEST_STRIDE = 1 << 30, 1 << 40
 _SPLIT_RUN = 32
 
 
+def is_along_depth(panel: Operand) -> bool:
+    """Whether its lines lie along its depth. One column can be read either way, if it is packed."""
+    return is_along_rows(panel) or (panel.shape[-1] == 1 and panel.is_packed(-1))
+
+
 def is_packed(panel: Operand, *, along_depth: bool = False) -> bool:
     """Whether its lines are contiguous and aligned, and if asked, lie along its depth."""
-    return panel.is_packed(-1) if is_along_rows(panel) else not along_depth and panel.is_packed(-2)
+    return panel.is_packed(-1) if is_along_depth(panel) else not along_depth and panel.is_packed(-2)
 
 
 def _distinct_shape(panel: Operand) -> tuple[int, ...]:
@@ -31,7 +36,7 @@ def packed(
     """The panel, or a packed copy of it, whose making is added to `launches`."""
     if is_packed(panel, along_depth=along_depth):
         return panel
-    keeps_axes = along_depth or is_along_rows(panel)
+    keeps_axes = along_depth or is_along_depth(panel)
     source = panel if keeps_axes else panel.transposed()
     copy = scratch.packed(_distinct_shape(source), source.dtype)
     launches += plan_copy(Copy(out=copy, x=replace(source, shape=copy.shape)), target, scratch)
@@ -71,6 +76,6 @@ def tensor_map(matrices: Operand, lines: int, *, rounds: bool = False) -> Tensor
 
 def panel_map(panel: Operand, outer: int, *, rounds: bool = False) -> TensorMap | None:
     """The map through which gemm_wgmma.cu fetches `outer` lines of a panel."""
-    if is_along_rows(panel):
+    if is_along_depth(panel):
         return tensor_map(panel, outer, rounds=rounds)
     return tensor_map(panel.transposed(), 64)

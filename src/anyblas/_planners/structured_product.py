@@ -150,11 +150,14 @@ def _by_narrow_blocks(product: _Product) -> list[Launch]:
 def _by_strips(product: _Product, scratch: Scratch) -> list[Launch]:
     target, region, batch = product.target, product.region, product.batch
     tuning = _tuning.parameters(target, "product_strips", batch.dtype)
+    if region.width <= tuning["widest_band"]:
+        tuning |= _tuning.parameters(target, "product_band_strips", batch.dtype)
     group_size, lanes = fitted_group_size(tuning, target), tuning["lanes"]
     strip, tile = group_size // lanes * tuning["columns"], lanes * tuning["rows"]
     strips = ceil_div(region.columns, strip)
     # A strip starts at a multiple of the lanes, up to that many rows above its first element.
-    tiles = ceil_div(min(region.rows, region.width + strip - 1 + -region.above % lanes), tile)
+    slack = lanes - 1 if strip % lanes else -region.above % lanes
+    tiles = ceil_div(min(region.rows, region.width + strip - 1 + slack), tile)
     wanted = ceil_div(target.units * tuning["groups_per_unit"], batch.count * strips)
     segment_tiles = ceil_div(tiles, wanted)
     segments = ceil_div(tiles, segment_tiles)

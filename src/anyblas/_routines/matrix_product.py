@@ -58,7 +58,7 @@ def _result_type(call: Call, out_dtype: Any) -> DType:
 def _type_name(dtype: Any) -> str:
     try:
         return str(np.dtype(dtype).name)
-    except TypeError:
+    except (TypeError, ValueError, SyntaxError):
         return str(dtype).removeprefix("torch.")
 
 

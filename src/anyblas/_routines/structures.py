@@ -1,8 +1,10 @@
 """Reads a routine's structured matrix from its arguments."""
 
-import operator
-from math import isqrt
+import numbers
+from math import floor, isqrt
 from typing import Any
+
+import numpy as np
 
 from anyblas._core.operand import Operand, Shape
 from anyblas._core.structure import Kind, Storage, Structure
@@ -41,16 +43,16 @@ def order_of_packed(call: Call, name: str) -> int:
 
 
 def whole_number(call: Call, name: str, given: Any, least: int = 0) -> int:
-    try:
-        number = operator.index(given)
-    except TypeError:
-        raise call.refuse(TypeError, f"{name} is {given!r}, but must be an integer") from None
+    # Flags are remembered by equality, so what can change is refused, and 2.0 is the same as 2.
+    if not isinstance(given, numbers.Real) or not float(given).is_integer():
+        raise call.refuse(TypeError, f"{name} is {given!r}, but must be an integer")
+    number: int = floor(given)  # type: ignore[assignment]
     if not least <= number < 2**62:
         raise call.refuse(ValueError, f"{name} is {number}, but must be at least {least}")
     return number
 
 
 def switch(call: Call, name: str, given: object) -> bool:
-    if given not in (True, False):
+    if not isinstance(given, numbers.Real | np.bool_) or given not in (True, False):
         raise call.refuse(TypeError, f"{name} is {given!r}, but must be True or False")
     return bool(given)

@@ -34,7 +34,10 @@ def _values(x: Array, routine: str, *, own: bool) -> NDArray[Any]:
     form, address, owner = read_named(np.asarray(x) if is_number else x, f"{routine}: x")
     if not isinstance(form, tuple):
         raise TypeError(f"{routine}: x is {x!r}, but must be an array")
-    found = form[0].describe(form)
+    try:
+        found = form[0].describe(form)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{routine}: x {error}") from None
     if found.operand.dtype not in SCALAR_TYPES:
         raise TypeError(f"{routine}: x has type {found.operand.dtype}, but must hold numbers")
     values = host_values(form[0], found.place, found.operand, address, owner)
