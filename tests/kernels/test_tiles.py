@@ -45,6 +45,7 @@ def test_tile(kind, tile, transposes):
         ((tile_m, tile_n, tile_k), PACKED),
         ((2 * tile_m + 1, tile_n + 9, 11 * tile_k + 3), PACKED),
         ((tile_m + 3, 2 * tile_n - 1, tile_k + 1), Layout(shift=1)),
+        ((tile_m - 1, tile_n + 3, 16), PACKED),
         ((3, 5, 3001), PACKED),
     )
     with (

@@ -68,10 +68,11 @@ def test_large_gemm_is_exact(stage, dtype, m, n, k, layout):
     a, b, c = (stage.integers(dtype, *shape) for shape in ((m, k), (k, n), (m, n)))
     expected = 2 * exact_product(a, b) - c.astype(exact_product(a[:1], b).dtype)
     for trans_a, trans_b in ("NN", "NC", "TN", "CT"):
+        stage = Stage(stage.kit)
         operands = [stage.put(each, layout) for each in (op(a, trans_a), op(b, trans_b), c)]
         flags = {"trans_a": trans_a, "trans_b": trans_b}
         result = anyblas.gemm(*operands, alpha=2, beta=-1, **flags, out=operands[2])
-        assert_equal(stage.get(result), expected)
+        assert_equal(stage.collect(result, operands[2]), expected)
 
 
 @over_types(H, B)

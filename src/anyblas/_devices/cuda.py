@@ -11,7 +11,7 @@ from cuda.bindings import driver
 from numpy.typing import NDArray
 
 from anyblas._core.errors import DeviceError
-from anyblas._core.plan import Kernel, Launch, Plan, Target, TensorMap
+from anyblas._core.plan import Kernel, Launch, Plan, Target
 from anyblas._devices.cuda_driver import bare_function, call, failure
 from anyblas._devices.cuda_launch import bind
 from anyblas._devices.device import Accelerator, Device, Program
@@ -21,6 +21,7 @@ from anyblas._kernels import source_of
 MOST_GROUPS = 2**31 - 1
 #: The share of a device's memory that the pool of temporaries keeps when it is idle.
 _RETAINED_SHARE = 1 / 64
+_Address = c_void_p * 1
 _OPENING = threading.Lock()
 
 
@@ -120,17 +121,14 @@ class CudaDevice(Accelerator):
                     if scratch:
                         _free(scratch, stream)
 
-        # Encoding a tensor map needs the context too, and raises without it.
-        arguments = (each for launch in plan.launches for each in launch.arguments.values())
-        is_plain = len(launchers) == 1 and not plan.scratch_bytes
-        is_plain &= not any(isinstance(each, TensorMap) for each in arguments)
-
         def run_single(values: list[Any], owners: Sequence[Any], stream: int) -> None:
-            # The thread nearly always has the right context. If not, the driver refuses the launch.
-            if launchers[0](values, 0, stream):
+            if not is_current():
                 run(values, owners, stream)
+            elif status := launchers[0](values, 0, stream):
+                raise failure(status, "launching a kernel")
 
-        return run_single if is_plain else run
+        is_current = self._context.is_current
+        return run_single if len(launchers) == 1 and not plan.scratch_bytes else run
 
     def allocate(self, size: int, stream: int) -> int:
         with self.current():
@@ -222,6 +220,12 @@ class _Context:
     def __init__(self, handle: int) -> None:
         self._handle = c_void_p(handle)
         self._push, self._pop = bare_function("cuCtxPushCurrent"), bare_function("cuCtxPopCurrent")
+        self._get = bare_function("cuCtxGetCurrent")
+
+    def is_current(self) -> bool:
+        found = _Address()
+        self._get(found)
+        return bool(found[0] == self._handle.value)
 
     def __enter__(self) -> None:
         if status := self._push(self._handle):

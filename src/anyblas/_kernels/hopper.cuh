@@ -61,7 +61,7 @@ DEVICE void load_box(uint to, const TensorMap &map, int x, int y, int item, uint
 // Each thread that has written shared memory calls this before the copy engine reads it.
 DEVICE void publish_to_copy_engine() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-// Starts to copy one box out, less what lies past the edges.
+// Starts to copy one box out, less what lies past the edges. Lines must end on a 16-byte boundary.
 DEVICE void store_box(const TensorMap &map, int x, int y, int item, uint from) {
     asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
                  "cp.async.bulk.commit_group;"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from anyblas._core.batch import collapse_batch
-from anyblas._core.operand import Operand, Scratch
+from anyblas._core.operand import PACK_BYTES, Operand, Scratch
 from anyblas._core.operations import MatrixProduct
 from anyblas._core.plan import Argument, Launch, Target
 from anyblas._core.types import INT8
@@ -94,6 +94,8 @@ def _with_tensor_maps(
     out_map = panels.tensor_map(
         replace(out, shape=(result.slices * out.shape[0], *out.shape[1:])), 16
     )
+    if out.shape[-1] * out.dtype.itemsize % PACK_BYTES:
+        out_map = None  # The copy engine writes whole packs, even past the end of a row.
     return {
         "a_map": a_map,
         "b_map": b_map,
