@@ -14,6 +14,7 @@ from anyblas._arrays import dlpack_capsule as capsules
 from anyblas._arrays.library import Allocator, Description, Library, Reading
 from anyblas._core.operand import PACK_BYTES, Operand, Order, Shape, dense_strides
 from anyblas._core.types import DType
+from anyblas._devices.forks import claim_driver
 
 _DEFAULT_STREAM, _UNORDERED, _LEGACY_STREAM = 0, -1, 1
 
@@ -164,6 +165,7 @@ class DeviceArrayLibrary(Library):
         )
 
     def describe(self, form: Any) -> Description:
+        claim_driver("cuda")
         _, dtype, shape, strides, residue, device = form
         return Description(device, Operand(0, dtype, shape, strides, residue=residue))
 

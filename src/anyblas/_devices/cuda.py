@@ -15,6 +15,7 @@ from anyblas._core.plan import Kernel, Launch, Plan, Target
 from anyblas._devices.cuda_driver import bare_function, call, failure
 from anyblas._devices.cuda_launch import bind
 from anyblas._devices.device import Accelerator, Device, Program
+from anyblas._devices.forks import is_inherited
 from anyblas._devices.nvrtc import compile_cubin
 from anyblas._kernels import source_of
 
@@ -135,8 +136,9 @@ class CudaDevice(Accelerator):
             return self._allocate(max(size, 1), stream)
 
     def free(self, address: int, stream: int) -> None:
-        with self.current():
-            _free(address, stream)
+        if not is_inherited("cuda"):
+            with self.current():
+                _free(address, stream)
 
     def upload(self, address: int, source: NDArray[Any], stream: int) -> None:
         """Copy a contiguous array to the device. Pageable memory is free for reuse on return."""

@@ -65,7 +65,8 @@ def _hardware() -> list[Any]:
             "OpenCL has no device. Install your GPU's OpenCL driver, or one for the CPU such as "
             "PoCL (pocl-opencl-icd on Debian and Ubuntu)."
         )
-    return sorted(found, key=lambda device: not device.type & cl.device_type.GPU)
+    distinct = dict.fromkeys(found)  # A driver can be registered twice.
+    return sorted(distinct, key=lambda device: not device.type & cl.device_type.GPU)
 
 
 def listing() -> list[Device]:

@@ -159,7 +159,7 @@ def _by_strips(product: _Product, scratch: Scratch) -> list[Launch]:
     slack = lanes - 1 if strip % lanes else -region.above % lanes
     tiles = ceil_div(min(region.rows, region.width + strip - 1 + slack), tile)
     wanted = ceil_div(target.units * tuning["groups_per_unit"], batch.count * strips)
-    segment_tiles = ceil_div(tiles, wanted)
+    segment_tiles = min(ceil_div(tiles, wanted), ceil_div(tuning["longest_segment"], tile))
     segments = ceil_div(tiles, segment_tiles)
 
     dtype, row_sums, column_sums = accumulator_of(batch.dtype), None, None

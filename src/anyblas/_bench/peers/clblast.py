@@ -30,6 +30,8 @@ class Clblast(Peer):
         # It would sum half precision in half precision, which is another problem.
         if function is None or case.letter == "H":
             return None
+        if name in ("iCamax", "iZamax"):  # Before version 1.6 these look at the real parts alone.
+            return None
         arguments = list(problem.arguments)
         if problem.result is not None:
             # It wants room for a complex result, even where it writes a real one.
