@@ -28,7 +28,8 @@ KERNEL void combine_tiles(int64 first_group, Batch batch, Tiling tiling, Region 
     if (active) {
 #pragma unroll
         for (int e = 0; e < ELEMENTS; e++) {
-            const value xe = interpret(x_matrix.layout, xs.at[e]), ye = interpret(y_matrix.layout, ys.at[e]);
+            const value xe = interpret(x_matrix.layout, xs.at[e]),
+                        ye = interpret(y_matrix.layout, ys.at[e]);
             xs.at[e] = to_output(multiplies ? multiply(xe, ye) : blend(alpha, xe, beta, ye));
         }
         store_tile(out, out_matrix, batch, spot, region, xs);

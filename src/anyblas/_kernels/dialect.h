@@ -11,7 +11,7 @@ typedef unsigned int uint;
 typedef unsigned short ushort;
 typedef unsigned char uchar;
 
-#ifdef RESIDENT_GROUPS  // How many must fit on a multiprocessor, which sets the budget of registers.
+#ifdef RESIDENT_GROUPS  // How many must fit on a multiprocessor, which caps their registers.
 #define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE, RESIDENT_GROUPS)
 #else
 #define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE)
@@ -31,7 +31,9 @@ DEVICE void store_16_bytes(uint4 *pointer, uint4 bits) {
 
 // Hides how a value was made. Otherwise the compiler makes it again inside each guarded access.
 #define SETTLE_BITS(bits) asm volatile("" : "+r"(bits))
-#define SETTLE_POINTER(pointer) asm volatile("" : "+l"(pointer)); __builtin_assume(__isGlobal(pointer))
+#define SETTLE_POINTER(pointer)       \
+    asm volatile("" : "+l"(pointer)); \
+    __builtin_assume(__isGlobal(pointer))
 
 DEVICE int thread_index() { return threadIdx.x; }
 DEVICE void synchronize_group() { __syncthreads(); }

@@ -77,7 +77,8 @@ DEVICE Elements load_share(GLOBAL const input *memory, const Layout layout, cons
 #pragma unroll
         for (int i = 0; i < SHARE; i++)
             if (position_of(share, i) < share.available)
-                ELEMENT(elements, i) = run[(share.first + position_of(share, i)) * layout.strides[0]];
+                ELEMENT(elements, i) =
+                    run[(share.first + position_of(share, i)) * layout.strides[0]];
     }
     return elements;
 }
@@ -93,12 +94,14 @@ DEVICE void store_share(GLOBAL input *memory, const Layout layout, const Batch b
 #pragma unroll
         for (int i = 0; i < SHARE; i++)
             if (position_of(share, i) < share.available)
-                run[(share.first + position_of(share, i)) * layout.strides[0]] = ELEMENT(elements, i);
+                run[(share.first + position_of(share, i)) * layout.strides[0]] =
+                    ELEMENT(elements, i);
     }
 }
 
 DEVICE Elements resolve(const Layout layout, Elements elements) {
 #pragma unroll
-    for (int i = 0; i < SHARE; i++) ELEMENT(elements, i) = resolve_element(layout, ELEMENT(elements, i));
+    for (int i = 0; i < SHARE; i++)
+        ELEMENT(elements, i) = resolve_element(layout, ELEMENT(elements, i));
     return elements;
 }

@@ -55,7 +55,8 @@ DEVICE void write_whole_run(const Result result, int64 row, int64 column, const 
     } else {
         both.run = *(GLOBAL const OutputRun *)(result.c + row * result.c_strides[0] + column);
 #pragma unroll
-        for (int i = 0; i < RUN; i++) both.run.at[i] = blend_output(result, sums.at[i], both.run.at[i]);
+        for (int i = 0; i < RUN; i++)
+            both.run.at[i] = blend_output(result, sums.at[i], both.run.at[i]);
     }
     GLOBAL output *first = result.out + row * result.out_strides[0] + column;
     if (sizeof(OutputRun) == 16) store_16_bytes((GLOBAL uint4 *)first, both.bits);

@@ -30,8 +30,10 @@ template <bool IS_A_, int OUTER, bool ALONG_DEPTH_> struct Panel {
     const int outer_size;
     const input *next;
 
-    __device__ Panel(const input *matrix, const Layout &layout, int64 outer, int64 size, int64 begin)
-        : line_stride(layout.strides[ALONG_DEPTH ? 0 : 1]), outer_size(smaller(size - outer, OUTER)) {
+    __device__ Panel(const input *matrix, const Layout &layout, int64 outer, int64 size,
+                     int64 begin)
+        : line_stride(layout.strides[ALONG_DEPTH ? 0 : 1]),
+          outer_size(smaller(size - outer, OUTER)) {
         next = matrix + ((ALONG_DEPTH ? outer : begin) + line) * line_stride +
                (ALONG_DEPTH ? begin : outer) + place;
     }
@@ -65,7 +67,8 @@ struct Strips {
             a[i] = load_strip<PanelA>(stage + PanelA::offset(row + 16 * i, depth));
 #pragma unroll
         for (int j = 0; j < STRIPS_N; j++)
-            b[j] = load_strip<PanelB>(stage + PanelA::SIZE + PanelB::offset(column + 16 * j, depth));
+            b[j] =
+                load_strip<PanelB>(stage + PanelA::SIZE + PanelB::offset(column + 16 * j, depth));
     }
 };
 
@@ -83,7 +86,8 @@ DEVICE void write_strip(const Result &result, const Extent &extent, int64 row, i
         for (int i = 0; i < 4; i++) mine[i / 2 * 8 * SLAB_PITCH + 8 * j + i % 2] = blocks[j][i];
     __syncwarp();
 
-    const int rows = smaller(extent.rows - row, 16), columns = smaller(extent.columns - column, WARP_N);
+    const int rows = smaller(extent.rows - row, 16),
+              columns = smaller(extent.columns - column, WARP_N);
     if (extent.packed && columns % RUN == 0) {
 #pragma unroll 2
         for (int at = lane_index() * RUN; at < 16 * WARP_N; at += 32 * RUN) {
@@ -107,7 +111,8 @@ KERNEL void gemm_mma(int64 first_group, PRODUCT_PARAMETERS) {
     const int warp = threadIdx.x / 32;
     const int row = warp / (TILE_N / WARP_N) * WARP_M, column = warp % (TILE_N / WARP_N) * WARP_N;
 
-    PanelA panel_a(a + locate(a_layout, batch, task.item), a_layout, task.row, extent.rows, task.begin);
+    PanelA panel_a(a + locate(a_layout, batch, task.item), a_layout, task.row, extent.rows,
+                   task.begin);
     PanelB panel_b(b + locate(b_layout, batch, task.item), b_layout, task.column, extent.columns,
                    task.begin);
     // The planner keeps a slice's depth within an int.
@@ -138,7 +143,8 @@ KERNEL void gemm_mma(int64 first_group, PRODUCT_PARAMETERS) {
                 free_stage = stage;
                 stage = stage + 1 == STAGES ? 0 : stage + 1;
             }
-            strips[(step + 1) % 2].load(ring + stage * STAGE_SIZE, row, column, (step + 1) % STEPS * MMA_K);
+            strips[(step + 1) % 2].load(ring + stage * STAGE_SIZE, row, column,
+                                        (step + 1) % STEPS * MMA_K);
 #pragma unroll
             for (int i = 0; i < STRIPS_M; i++)
 #pragma unroll

@@ -63,9 +63,11 @@ DEVICE void fetch(Mover *mover, int64 depth_left) {
         const int places = mover->along_depth ? depth : mover->outer_size;
 #pragma unroll
         for (int f = 0; f < FETCHES; f++) {
-            const int count = mover->line + f * mover->line_step < lines ? places - mover->place : 0;
+            const int count =
+                mover->line + f * mover->line_step < lines ? places - mover->place : 0;
             if (has_pack(mover, f))
-                mover->packs[f] = gather_pack(mover->next + f * pack_stride, mover->place_stride, count);
+                mover->packs[f] =
+                    gather_pack(mover->next + f * pack_stride, mover->place_stride, count);
         }
     }
     mover->next += TILE_K * (mover->along_depth ? mover->place_stride : mover->line_stride);
@@ -85,7 +87,8 @@ DEVICE void deposit(const Mover *mover, const Layout layout, LOCAL Run *panel) {
             for (int i = 0; i < RUN; i++) {
                 run.at[i] = interpret(layout, mover->packs[f].at[r * RUN + i]);
                 if (mover->along_depth)
-                    ((LOCAL value *)panel)[(place + i) * PITCH(mover->tile) * RUN + line] = run.at[i];
+                    ((LOCAL value *)panel)[(place + i) * PITCH(mover->tile) * RUN + line] =
+                        run.at[i];
             }
             if (!mover->along_depth) panel[line * PITCH(mover->tile) + place / RUN] = run;
         }
@@ -101,7 +104,8 @@ KERNEL void gemm_tiled(int64 first_group, PRODUCT_PARAMETERS) {
     SHARED Run a_panels[2][TILE_K * PITCH(TILE_M)], b_panels[2][TILE_K * PITCH(TILE_N)];
     const Task task = task_of(enter_group(first_group), work, extent);
     const int thread_row = thread_index() / STRIP % THREAD_ROWS;
-    const int thread_column = thread_index() / (STRIP * THREAD_ROWS) * STRIP + thread_index() % STRIP;
+    const int thread_column =
+        thread_index() / (STRIP * THREAD_ROWS) * STRIP + thread_index() % STRIP;
 
     a += locate(a_layout, batch, task.item) + task.begin * a_layout.strides[1];
     b += locate(b_layout, batch, task.item) + task.begin * b_layout.strides[1];
@@ -137,8 +141,9 @@ KERNEL void gemm_tiled(int64 first_group, PRODUCT_PARAMETERS) {
             for (int i = 0; i < THREAD_M; i++)
 #pragma unroll
                 for (int j = 0; j < THREAD_N; j++)
-                    sums[i][j / RUN].at[j % RUN] = multiply_add(
-                        as[i / RUN].at[i % RUN], bs[j / RUN].at[j % RUN], sums[i][j / RUN].at[j % RUN]);
+                    sums[i][j / RUN].at[j % RUN] =
+                        multiply_add(as[i / RUN].at[i % RUN], bs[j / RUN].at[j % RUN],
+                                     sums[i][j / RUN].at[j % RUN]);
         }
     }
 
@@ -150,7 +155,8 @@ KERNEL void gemm_tiled(int64 first_group, PRODUCT_PARAMETERS) {
 #pragma unroll
             for (int j = 0; j < THREAD_N; j += RUN)
                 if (row < extent.rows)
-                    write_whole_run(result, row, task.column + spread(thread_column, THREAD_COLUMNS, j),
+                    write_whole_run(result, row,
+                                    task.column + spread(thread_column, THREAD_COLUMNS, j),
                                     sums[i][j / RUN]);
         }
         return;
@@ -165,6 +171,7 @@ KERNEL void gemm_tiled(int64 first_group, PRODUCT_PARAMETERS) {
     for (int i = 0; i < THREAD_M * THREAD_N; i++) {
         const int64 row = task.row + spread(thread_row, THREAD_ROWS, i / THREAD_N);
         const int64 column = task.column + spread(thread_column, THREAD_COLUMNS, i % THREAD_N);
-        if (row < extent.rows && column < extent.columns) write_element(result, row, column, copy[i]);
+        if (row < extent.rows && column < extent.columns)
+            write_element(result, row, column, copy[i]);
     }
 }

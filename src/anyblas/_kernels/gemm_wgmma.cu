@@ -1,11 +1,12 @@
 // out = alpha a b + beta c, on Hopper's tensor cores. See gemm.h.
 //
-// Each group stays on its multiprocessor and takes tile after tile. One thread feeds a ring of STAGES
-// buffers through the copy engine, and runs ahead into the next tile. Each 64 rows of the tile belong
-// to a warp group. The CLUSTER groups of a cluster take tiles above each other, and each fetches a
-// part of their common panel of b for all.
+// Each group stays on its multiprocessor and takes tile after tile. One thread feeds a ring of
+// STAGES buffers through the copy engine, and runs ahead into the next tile. Each 64 rows of the
+// tile belong to a warp group. The CLUSTER groups of a cluster take tiles above each other, and
+// each fetches a part of their common panel of b for all.
 //
-// With two PARTS, the operands come from split_tf32.cu, and a stage holds a high and a low panel of each.
+// With two PARTS, the operands come from split_tf32.cu, and a stage holds a high and a low panel of
+// each.
 
 #define RUN ((int)(16 / sizeof(output)))
 #include "gemm.h"
@@ -13,14 +14,16 @@
 
 constexpr int LINE = 128 / sizeof(input);  // A panel's depth.
 constexpr int MULTIPLIERS = TILE_M / 64 * 4;  // In warps. The feeding warp group comes after them.
-constexpr int A_BYTES = TILE_M * 128, B_BYTES = TILE_N * 128, STAGE_BYTES = PARTS * (A_BYTES + B_BYTES);
-constexpr int SQUARE_BYTES = 64 * 128;  // The box of an operand whose lines lie along its outer axis.
-constexpr int BOXES_START = STAGES * STAGE_BYTES, BARRIERS_START = BOXES_START + MULTIPLIERS * BOXES * BOX_BYTES;
-static_assert(TILE_K == PARTS * LINE && GROUP_SIZE == 32 * MULTIPLIERS + 128, "the planner must agree");
+constexpr int A_BYTES = TILE_M * 128, B_BYTES = TILE_N * 128;
+constexpr int STAGE_BYTES = PARTS * (A_BYTES + B_BYTES);
+constexpr int SQUARE_BYTES = 64 * 128;  // A box whose lines lie along the outer axis.
+constexpr int BOXES_START = STAGES * STAGE_BYTES;
+constexpr int BARRIERS_START = BOXES_START + MULTIPLIERS * BOXES * BOX_BYTES;
+static_assert(TILE_K == PARTS * LINE && GROUP_SIZE == 32 * MULTIPLIERS + 128, "as planned");
 static_assert(BARRIERS_START + 16 * STAGES <= LOCAL_BYTES, "all must fit");
 static_assert(TILE_N % (64 * CLUSTER) == 0, "each group fetches whole boxes");
 
-// A place in the ring. Each stage has a barrier that says it is full, and one that says it is empty.
+// A place in the ring. Each stage has a barrier for being full, and one for being empty.
 struct Ring {
     uint start;
     int stage = 0;
@@ -36,7 +39,8 @@ struct Ring {
 };
 
 template <bool ALONG_DEPTH, int OUTER, int GROUPS>
-DEVICE void fetch_panel(uint to, const TensorMap &map, int outer, int depth, int item, uint barrier) {
+DEVICE void fetch_panel(uint to, const TensorMap &map, int outer, int depth, int item,
+                        uint barrier) {
     if constexpr (ALONG_DEPTH) {
         load_box<GROUPS>(to, map, depth, outer, item, barrier);
     } else {
@@ -47,12 +51,13 @@ DEVICE void fetch_panel(uint to, const TensorMap &map, int outer, int depth, int
 }
 
 DEVICE void multiply_panels(Sums &sums, uint a_panel, uint b_panel, bool adds) {
-    const uint64 a = describe_panel(a_panel, SQUARE_BYTES), b = describe_panel(b_panel, SQUARE_BYTES);
+    const uint64 a = describe_panel(a_panel, SQUARE_BYTES),
+                 b = describe_panel(b_panel, SQUARE_BYTES);
     // A quarter of the depth is 32 bytes along each line, or 16 lines. Descriptors count 16 bytes.
 #pragma unroll
     for (int step = 0; step < 4; step++)
-        start_product(sums, a + step * (A_ALONG_DEPTH ? 2 : 128), b + step * (B_ALONG_DEPTH ? 2 : 128),
-                      adds || step > 0);
+        start_product(sums, a + step * (A_ALONG_DEPTH ? 2 : 128),
+                      b + step * (B_ALONG_DEPTH ? 2 : 128), adds || step > 0);
 }
 
 DEVICE void release(uint empty) {
@@ -80,7 +85,8 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
         await_products<0>(sums);
         if (steps > 0) release(previous);
     } else {
-        // Tensor cores truncate their sums, so each stage's is added to the total by ordinary rounding.
+        // Tensor cores truncate their sums, so each stage's is added to the total by ordinary
+        // rounding.
         Sums stage_sums = {};
 #pragma unroll 1
         for (int step = 0; step < steps; step++, ring.advance()) {
@@ -114,8 +120,10 @@ void gemm_wgmma(int64 first_group, const __grid_constant__ TensorMap a_map,
     const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0), rank = blockIdx.x % CLUSTER;
     if (threadIdx.x == 32 * MULTIPLIERS) {
         prefetch_map(a_map), prefetch_map(b_map);
-        for (Ring each = ring; !each.lap; each.advance())
-            initialize_barrier(each.full(), 1), initialize_barrier(each.empty(), MULTIPLIERS * CLUSTER);
+        for (Ring each = ring; !each.lap; each.advance()) {
+            initialize_barrier(each.full(), 1);
+            initialize_barrier(each.empty(), MULTIPLIERS * CLUSTER);
+        }
         publish_barriers();
     }
     if (CLUSTER > 1) synchronize_cluster();
@@ -147,20 +155,23 @@ void gemm_wgmma(int64 first_group, const __grid_constant__ TensorMap a_map,
                     for (int part = 0; part < PARTS; part++, depth += LINE) {
                         fetch_panel<A_ALONG_DEPTH, TILE_M, 1>(ring.a_panel(part), a_map, row, depth,
                                                               a_item, ring.full());
-                        fetch_panel<B_ALONG_DEPTH, SHARE, CLUSTER>(ring.b_panel(part) + rank * SHARE * 128,
-                                                                   b_map, column, depth, b_item, ring.full());
+                        fetch_panel<B_ALONG_DEPTH, SHARE, CLUSTER>(
+                            ring.b_panel(part) + rank * SHARE * 128, b_map, column, depth, b_item,
+                            ring.full());
                     }
                 }
             });
     } else {
         if (MULTIPLIERS > 4) grow_registers<224>();
         if (threadIdx.x == 0 && has_out_map) prefetch_map(out_map);
-        ResultWriter writer = {out_map, extent, has_out_map != 0, memory + BOXES_START + warp * BOXES * BOX_BYTES};
+        ResultWriter writer = {out_map, extent, has_out_map != 0,
+                               memory + BOXES_START + warp * BOXES * BOX_BYTES};
         for_each_task([&](const Task &task, int steps) {
             Sums sums;
             multiply_tile(sums, ring, steps, warp / 4 * SQUARE_BYTES);
             writer.write(open_result(RESULT_ARGUMENTS, task.item, task.slice),
-                         task.slice * batch.count + task.item, task.row + 16 * warp, task.column, sums);
+                         task.slice * batch.count + task.item, task.row + 16 * warp, task.column,
+                         sums);
         });
         if (threadIdx.x % 32 == 0) await_stores<0>();
     }

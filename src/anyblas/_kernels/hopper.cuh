@@ -10,16 +10,19 @@ DEVICE void prefetch_map(const TensorMap &map) {
 }
 
 DEVICE void initialize_barrier(uint barrier, int arrivals) {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" :: "r"(barrier), "r"(arrivals) : "memory");
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;"
+                 :: "r"(barrier), "r"(arrivals) : "memory");
 }
 
 DEVICE void publish_barriers() {
-    asm volatile("fence.mbarrier_init.release.cluster; fence.proxy.async.shared::cta;" ::: "memory");
+    asm volatile("fence.mbarrier_init.release.cluster;"
+                 "fence.proxy.async.shared::cta;" ::: "memory");
 }
 
 // Waits until the phase of that parity has ended. A new barrier counts as having ended an odd one.
 DEVICE void await_phase(uint barrier, uint parity) {
-    asm volatile("{ .reg .pred ended; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;"
+    asm volatile("{ .reg .pred ended;"
+                 "AGAIN: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;"
                  "@!ended bra AGAIN; }" :: "r"(barrier), "r"(parity) : "memory");
 }
 
@@ -43,8 +46,8 @@ DEVICE void synchronize_cluster() {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
 
-// Starts to copy one box, with zeros past the edges, to the same place in the first GROUPS groups of
-// the cluster. Each one's barrier counts the bytes.
+// Starts to copy one box, with zeros past the edges, to the same place in the first GROUPS groups
+// of the cluster. Each one's barrier counts the bytes.
 template <int GROUPS>
 DEVICE void load_box(uint to, const TensorMap &map, int x, int y, int item, uint barrier) {
     if constexpr (GROUPS == 1)
@@ -59,7 +62,9 @@ DEVICE void load_box(uint to, const TensorMap &map, int x, int y, int item, uint
 }
 
 // Each thread that has written shared memory calls this before the copy engine reads it.
-DEVICE void publish_to_copy_engine() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+DEVICE void publish_to_copy_engine() {
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
 
 // Starts to copy one box out, less what lies past the edges. Lines must end on a 16-byte boundary.
 DEVICE void store_box(const TensorMap &map, int x, int y, int item, uint from) {

@@ -1,8 +1,8 @@
 // Full, band and packed matrices, through one accessor.
 //
 // Element (i, j) lies at offset_along(0, i) + offset_along(1, j). Band storage is full storage with
-// skewed strides. In packed storage each column is one longer or shorter than the last, which is the
-// curve. Transposed and reversed matrices have the same form, so no kernel asks which it has.
+// skewed strides. In packed storage each column is one longer or shorter than the last, which is
+// the curve. Transposed and reversed matrices have the same form, so no kernel asks which it has.
 
 #include "layout.h"
 
@@ -25,8 +25,8 @@ DEVICE int64 offset_of(const Matrix matrix, int64 i, int64 j) {
     return offset_along(matrix, 0, i) + offset_along(matrix, 1, j);
 }
 
-// Rows, columns, and the offsets between near elements. 32 bits cost far fewer instructions, and the
-// planner says when they are too few.
+// Rows, columns, and the offsets between near elements. 32 bits cost far fewer instructions, and
+// the planner says when they are too few.
 #if IS_HUGE
 typedef int64 small_int;
 #else
@@ -53,7 +53,8 @@ typedef struct { small_int rows, columns, lowest, highest; } Window;
 
 DEVICE Window window_at(const Region region, small_int row, small_int column) {
     const Window window = {(small_int)region.rows - row, (small_int)region.columns - column,
-                           column - row - (small_int)region.above, column - row + (small_int)region.below};
+                           column - row - (small_int)region.above,
+                           column - row + (small_int)region.below};
     return window;
 }
 
@@ -62,7 +63,8 @@ DEVICE small_int most(small_int a, small_int b) { return a > b ? a : b; }
 
 // Bit e is set if first <= e spacing < end, for e below `count`, which is less than 32.
 DEVICE uint bits_between(small_int first, small_int end, const int spacing, const int count) {
-    const uint low = most(0, least(first, count * spacing)), high = most(0, least(end, count * spacing));
+    const uint low = most(0, least(first, count * spacing)),
+               high = most(0, least(end, count * spacing));
     return ((1u << (high + spacing - 1) / spacing) - 1) & (~0u << (low + spacing - 1) / spacing);
 }
 
@@ -82,7 +84,8 @@ DEVICE uint bits_in_column(const Window window, const int spacing, const int cou
 DEVICE uint bits_in_block(const Window window, int spacing, const int rows, const int columns) {
     uint bits = 0;
 #pragma unroll
-    for (int p = 0; p < rows; p++) bits |= bits_in_row(window, p * spacing, 1, columns) << p * columns;
+    for (int p = 0; p < rows; p++)
+        bits |= bits_in_row(window, p * spacing, 1, columns) << p * columns;
     SETTLE_BITS(bits);
     return bits;
 }
@@ -97,7 +100,8 @@ DEVICE void load_elements(value *elements, GLOBAL const input *vector, const Lay
 #pragma unroll
     for (int e = 0; e < count; e++) {
         input stored = zero_input();
-        if (e * spacing < length - first) stored = vector[e * spacing * (small_int)layout.strides[0]];
+        if (e * spacing < length - first)
+            stored = vector[e * spacing * (small_int)layout.strides[0]];
         elements[e] = interpret(layout, stored);
     }
 }

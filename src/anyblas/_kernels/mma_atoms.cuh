@@ -73,7 +73,8 @@ DEVICE WideStrip widen(Strip strip, bool conjugated) {
         wide.re[i] = real_part(strip.at[i]);
         // An integer operation flips the sign, since the float64 units are the bottleneck.
         const double im = imaginary_part(strip.at[i]);
-        wide.im[i] = __hiloint2double(__double2hiint(im) ^ (uint)conjugated << 31, __double2loint(im));
+        wide.im[i] =
+            __hiloint2double(__double2hiint(im) ^ (uint)conjugated << 31, __double2loint(im));
     }
     return wide;
 }

@@ -5,11 +5,7 @@
 // reads the direct and the mirror term of a diagonal together, so that the second is in the cache.
 
 #include "structured_product.h"
-
-typedef value Partial;
-DEVICE Partial merge(Partial a, Partial b) { return add(a, b); }
-
-#include "team.h"
+#include "team_sum.h"
 
 // Walks from a diagonal element along its row or down its column, and along x with it.
 typedef struct {
@@ -30,11 +26,13 @@ DEVICE void read_ahead(const Walk walk, GLOBAL const input *a, GLOBAL const inpu
 #pragma unroll
     for (int l = 0; l < LOADS; l++) {
         as[l] = xs[l] = zero_input();
-        if (has_bit(inside, l)) as[l] = a[offset_after(line, walk.sense * l)], xs[l] = x[walk.sense * l * x_stride];
+        if (has_bit(inside, l))
+            as[l] = a[offset_after(line, walk.sense * l)], xs[l] = x[walk.sense * l * x_stride];
     }
 }
 
-KERNEL void multiply_diagonals(int64 first_group, STRUCTURED_PARAMETERS, int64 lane_bits, int64 share) {
+KERNEL void multiply_diagonals(int64 first_group, STRUCTURED_PARAMETERS, int64 lane_bits,
+                               int64 share) {
     SHARED Partial room[GROUP_SIZE];
     const int lanes = 1 << lane_bits, layer = thread_index() >> lane_bits;
     int64 item = enter_group(first_group) * lanes + (thread_index() & (lanes - 1));
@@ -47,13 +45,17 @@ KERNEL void multiply_diagonals(int64 first_group, STRUCTURED_PARAMETERS, int64 l
         const value diagonal = layer == 0 ? diagonal_term(terms, a, a_matrix, x, x_layout) : zero();
         const small_int first = layer * (small_int)share - (small_int)region.above;
         const small_int end = least(first + share, region.below + 1);
-        const Walk direct = {line_from(a_matrix, 1, i), -1, i - (small_int)region.columns + 1, least(end, i + 1)};
-        const Walk mirror = {line_from(a_matrix, 0, i), 1, -i, least(end, (small_int)region.rows - i)};
+        const Walk direct = {line_from(a_matrix, 1, i), -1, i - (small_int)region.columns + 1,
+                             least(end, i + 1)};
+        const Walk mirror = {line_from(a_matrix, 0, i), 1, -i,
+                             least(end, (small_int)region.rows - i)};
 #pragma unroll 1
         for (small_int d = first; d < end; d += LOADS) {
             input direct_as[LOADS], direct_xs[LOADS], mirror_as[LOADS], mirror_xs[LOADS];
-            if (terms.direct) read_ahead(direct, a, x, x_layout.strides[0], d, direct_as, direct_xs);
-            if (terms.mirror) read_ahead(mirror, a, x, x_layout.strides[0], d, mirror_as, mirror_xs);
+            if (terms.direct)
+                read_ahead(direct, a, x, x_layout.strides[0], d, direct_as, direct_xs);
+            if (terms.mirror)
+                read_ahead(mirror, a, x, x_layout.strides[0], d, mirror_as, mirror_xs);
 #pragma unroll
             for (int l = 0; l < LOADS; l++) {
                 if (terms.direct)
@@ -67,5 +69,6 @@ KERNEL void multiply_diagonals(int64 first_group, STRUCTURED_PARAMETERS, int64 l
         sum = add(sum, diagonal);
     }
     sum = merge_team(sum, room, lanes, GROUP_SIZE);
-    if (item < batch.count && layer == 0) write_element(open_result(RESULT_ARGUMENTS, item, 0), 0, i, sum);
+    if (item < batch.count && layer == 0)
+        write_element(open_result(RESULT_ARGUMENTS, item, 0), 0, i, sum);
 }

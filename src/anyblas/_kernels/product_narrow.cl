@@ -1,4 +1,5 @@
-// out = alpha A x + beta c, for narrow bands whose columns are contiguous. See structured_product.h.
+// out = alpha A x + beta c, for narrow bands whose columns are contiguous. See
+// structured_product.h.
 //
 // Such columns are too short to read one by one. So a group copies all that its results need to
 // local memory, in the order in which it is stored, and then each thread sums whole results.
@@ -18,7 +19,8 @@ KERNEL void multiply_narrow(int64 first_group, STRUCTURED_PARAMETERS, Blocks blo
     int64 item = enter_group(first_group);
     const int64 first = take_digit(&item, blocks.count) * blocks.results;
     const int results = smaller(blocks.results, extent.columns - first);
-    const int below = region.below, above = region.above, before = blocks.before, reach = blocks.reach;
+    const int below = region.below, above = region.above, before = blocks.before,
+              reach = blocks.reach;
     const int width = below + above + 1, pitch = width | 1;  // Odd, for the banks' sake.
     const bool reads = !is_zero(read_scalar(alphas, alpha_scalar, batch, item));
 
@@ -30,15 +32,18 @@ KERNEL void multiply_narrow(int64 first_group, STRUCTURED_PARAMETERS, Blocks blo
     SETTLE_POINTER(a);
     SETTLE_POINTER(x);
     const int start = -least(first, FAR_AWAY);
-    const int rows = least(region.rows - first, FAR_AWAY), columns = least(region.columns - first, FAR_AWAY);
+    const int rows = least(region.rows - first, FAR_AWAY),
+              columns = least(region.columns - first, FAR_AWAY);
     if (reads) {
         // A thread keeps to one diagonal. The few that are left over take none.
-        const int step = GROUP_SIZE / width, lead = thread_index() / width, place = thread_index() % width;
+        const int step = GROUP_SIZE / width, lead = thread_index() / width,
+                  place = thread_index() % width;
         const int j = lead - before, i = j + place - above;
         const int end = least(least(columns, results + (int)blocks.after) - j, rows - i);
         uint inside = lead < step ? bits_between(start - least(i, j), end, step, LOADS) : 0;
         uint x_inside = bits_between(start + reach - thread_index(),
-                                     least(terms.direct ? columns : rows, results + reach) + reach - thread_index(),
+                                     least(terms.direct ? columns : rows, results + reach) + reach -
+                                         thread_index(),
                                      GROUP_SIZE, X_LOADS);
         GLOBAL const input *mine = a + (j * along + (place - above) * down);
         SETTLE_BITS(inside);
@@ -50,7 +55,8 @@ KERNEL void multiply_narrow(int64 first_group, STRUCTURED_PARAMETERS, Blocks blo
             if (has_bit(inside, l)) stored[l] = mine[l * step * along];
 #pragma unroll
         for (int l = 0; l < X_LOADS; l++)
-            if (has_bit(x_inside, l)) stored_xs[l] = x[(l * GROUP_SIZE + thread_index() - reach) * x_stride];
+            if (has_bit(x_inside, l))
+                stored_xs[l] = x[(l * GROUP_SIZE + thread_index() - reach) * x_stride];
 #pragma unroll
         for (int l = 0; l < LOADS; l++)
             if (has_bit(inside, l)) band[(lead + l * step) * pitch + place] = stored[l];
@@ -64,20 +70,23 @@ KERNEL void multiply_narrow(int64 first_group, STRUCTURED_PARAMETERS, Blocks blo
 #pragma unroll 1
     for (int i = thread_index(); i < results; i += GROUP_SIZE) {
         value diagonal = zero(), sum = zero();
-        if (reads) diagonal = diagonal_term(terms, a + i * along, a_matrix, x + i * x_stride, x_layout);
+        if (reads)
+            diagonal = diagonal_term(terms, a + i * along, a_matrix, x + i * x_stride, x_layout);
         if (reads && terms.direct) {
             const int end = i + above + 1 < columns ? i + above + 1 : columns;
 #pragma unroll 4
             for (int j = i - below > start ? i - below : start; j < end; j++)
-                sum = multiply_add(direct_value(a_matrix, band[(j + before) * pitch + i - j + above]),
-                                   interpret(x_layout, xs[j + reach]), sum);
+                sum =
+                    multiply_add(direct_value(a_matrix, band[(j + before) * pitch + i - j + above]),
+                                 interpret(x_layout, xs[j + reach]), sum);
         }
         if (reads && terms.mirror) {
             const int end = i + below + 1 < rows ? i + below + 1 : rows;
 #pragma unroll 4
             for (int k = i - above > start ? i - above : start; k < end; k++)
-                sum = multiply_add(mirror_value(a_matrix, terms, band[(i + before) * pitch + k - i + above]),
-                                   interpret(x_layout, xs[k + reach]), sum);
+                sum = multiply_add(
+                    mirror_value(a_matrix, terms, band[(i + before) * pitch + k - i + above]),
+                    interpret(x_layout, xs[k + reach]), sum);
         }
         write_element(result, 0, first + i, add(sum, diagonal));
     }

@@ -6,11 +6,7 @@
 // crosses, and the segment one for each of its columns. sum_strips adds them, and may write over x.
 
 #include "structured_product.h"
-
-typedef value Partial;
-DEVICE Partial merge(Partial a, Partial b) { return add(a, b); }
-
-#include "team.h"
+#include "team_sum.h"
 
 #define LAYERS (GROUP_SIZE / LANES)
 #define STRIP (LAYERS * COLUMNS)
@@ -36,7 +32,8 @@ DEVICE small_int bottom_of(const Region region, small_int strip) {
 }
 
 // Adds up the layers' sums for the tile that starts at `row`.
-DEVICE void write_rows(LOCAL const value *sums, GLOBAL value *row_sums, small_int row, small_int end) {
+DEVICE void write_rows(LOCAL const value *sums, GLOBAL value *row_sums, small_int row,
+                       small_int end) {
     for (int i = thread_index(); i < TILE && row + i < end; i += GROUP_SIZE) {
         value sum = zero();
 #pragma unroll
@@ -49,8 +46,10 @@ KERNEL void multiply_strips(int64 first_group, STRIP_PARAMETERS) {
     SHARED value room[2 * LAYERS * TILE], column_room[STRIP * (LANES + 1)];
     const int lane = thread_index() % LANES, layer = thread_index() / LANES;
     int64 item = enter_group(first_group);
-    const small_int segment = take_digit(&item, strips.segments), strip = take_digit(&item, strips.count);
-    const small_int top = top_of(region, strip), begin = top + segment * (small_int)strips.segment_rows;
+    const small_int segment = take_digit(&item, strips.segments),
+                    strip = take_digit(&item, strips.count);
+    const small_int top = top_of(region, strip),
+                    begin = top + segment * (small_int)strips.segment_rows;
     const small_int end = least(begin + strips.segment_rows, bottom_of(region, strip));
     if (begin >= end || is_zero(read_scalar(alphas, alpha_scalar, batch, item))) return;
 
@@ -67,7 +66,8 @@ KERNEL void multiply_strips(int64 first_group, STRIP_PARAMETERS) {
     small_int row = begin;
 #pragma unroll 1
     for (; row < end; row += TILE, side ^= 1) {
-        const uint inside = bits_in_block(window_at(region, row + lane, column), LANES, ROWS, COLUMNS);
+        const uint inside =
+            bits_in_block(window_at(region, row + lane, column), LANES, ROWS, COLUMNS);
         input stored[ROWS][COLUMNS];
 #pragma unroll
         for (int p = 0; p < ROWS; p++) {
@@ -86,7 +86,8 @@ KERNEL void multiply_strips(int64 first_group, STRIP_PARAMETERS) {
 
         // With the barrier here, all the reads are on their way before the first is needed.
         synchronize_group();
-        if (terms.direct && row > begin) write_rows(room + (side ^ 1) * LAYERS * TILE, row_sums, row - TILE, end);
+        if (terms.direct && row > begin)
+            write_rows(room + (side ^ 1) * LAYERS * TILE, row_sums, row - TILE, end);
 
         // A zero that stands for an absent element must not meet an infinity in x.
 #pragma unroll
@@ -95,9 +96,10 @@ KERNEL void multiply_strips(int64 first_group, STRIP_PARAMETERS) {
 #pragma unroll
             for (int q = 0; q < COLUMNS; q++)
                 if (has_bit(inside, p * COLUMNS + q)) {
-                    direct = multiply_add(direct_value(a_matrix, stored[p][q]), column_xs[q], direct);
-                    mirrors[q] =
-                        multiply_add(mirror_value(a_matrix, terms, stored[p][q]), row_xs[p], mirrors[q]);
+                    direct =
+                        multiply_add(direct_value(a_matrix, stored[p][q]), column_xs[q], direct);
+                    mirrors[q] = multiply_add(mirror_value(a_matrix, terms, stored[p][q]),
+                                              row_xs[p], mirrors[q]);
                 }
             room[(side * LAYERS + layer) * TILE + p * LANES + lane] = direct;
         }
@@ -106,14 +108,17 @@ KERNEL void multiply_strips(int64 first_group, STRIP_PARAMETERS) {
     synchronize_group();
     if (terms.direct) write_rows(room + (side ^ 1) * LAYERS * TILE, row_sums, row - TILE, end);
 #pragma unroll
-    for (int q = 0; q < COLUMNS; q++) column_room[(layer * COLUMNS + q) * (LANES + 1) + lane] = mirrors[q];
+    for (int q = 0; q < COLUMNS; q++)
+        column_room[(layer * COLUMNS + q) * (LANES + 1) + lane] = mirrors[q];
     synchronize_group();
     const int64 j = strip * STRIP + thread_index();
     if (terms.mirror && thread_index() < STRIP && j < region.columns) {
         value sum = zero();
 #pragma unroll
-        for (int l = 0; l < LANES; l++) sum = add(sum, column_room[thread_index() * (LANES + 1) + l]);
-        column_sums[locate(column_sums_layout, batch, item) + segment * column_sums_layout.strides[0] + j] = sum;
+        for (int l = 0; l < LANES; l++)
+            sum = add(sum, column_room[thread_index() * (LANES + 1) + l]);
+        column_sums[locate(column_sums_layout, batch, item) +
+                    segment * column_sums_layout.strides[0] + j] = sum;
     }
 }
 
@@ -131,8 +136,10 @@ KERNEL void sum_strips(int64 first_group, STRIP_PARAMETERS, int64 lane_bits) {
         column_sums += locate(column_sums_layout, batch, item) + i;
         const small_int first = most(0, i - (small_int)region.below);
         const small_int end = least(region.columns, i + (small_int)region.above + 1);
-        const small_int crossing = terms.direct && first < end ? (end - 1) / STRIP - first / STRIP + 1 : 0;
-        const small_int rows = terms.mirror ? bottom_of(region, i / STRIP) - top_of(region, i / STRIP) : 0;
+        const small_int crossing =
+            terms.direct && first < end ? (end - 1) / STRIP - first / STRIP + 1 : 0;
+        const small_int rows =
+            terms.mirror ? bottom_of(region, i / STRIP) - top_of(region, i / STRIP) : 0;
         const small_int segment_rows = strips.segment_rows;
 
         // One round is usually all, and its reads go out together.
@@ -144,18 +151,22 @@ KERNEL void sum_strips(int64 first_group, STRIP_PARAMETERS, int64 lane_bits) {
                 const small_int index = done + l * layers, strip = first / STRIP + index;
                 parts[2 * l] = parts[2 * l + 1] = zero();
                 if (index < crossing)
-                    parts[2 * l] = row_sums[strip * row_sums_layout.strides[0] - top_of(region, strip)];
+                    parts[2 * l] =
+                        row_sums[strip * row_sums_layout.strides[0] - top_of(region, strip)];
                 if ((int64)index * segment_rows < rows)
                     parts[2 * l + 1] = column_sums[index * column_sums_layout.strides[0]];
             }
             if (done == 0)
-                sum = diagonal_term(terms, a + locate(a_matrix.layout, batch, item) + offset_of(a_matrix, i, i),
-                                    a_matrix, x + locate(x_layout, batch, item) + i * x_layout.strides[0], x_layout);
+                sum = diagonal_term(
+                    terms, a + locate(a_matrix.layout, batch, item) + offset_of(a_matrix, i, i),
+                    a_matrix, x + locate(x_layout, batch, item) + i * x_layout.strides[0],
+                    x_layout);
 #pragma unroll
             for (int l = 0; l < 2 * SUM_LOADS; l++) sum = add(sum, parts[l]);
             done += SUM_LOADS * layers;
         } while (done < crossing || (int64)done * segment_rows < rows);
     }
     sum = merge_team(sum, room, lanes, GROUP_SIZE);
-    if (item < batch.count && layer == 0) write_element(open_result(RESULT_ARGUMENTS, item, 0), 0, i, sum);
+    if (item < batch.count && layer == 0)
+        write_element(open_result(RESULT_ARGUMENTS, item, 0), 0, i, sum);
 }

@@ -1,4 +1,5 @@
-// What the kernels for out = inverse(A) x share. The planner reverses an upper triangle, so A is lower.
+// What the kernels for out = inverse(A) x share. The planner reverses an upper triangle, so A is
+// lower.
 
 #include "matrix.h"
 
@@ -27,8 +28,8 @@ DEVICE Divisor divisor_of(value x) {
     divisor.prescale = size < 1 / PRESCALE ? PRESCALE : size > PRESCALE ? 1 / PRESCALE : 1;
     if (IS_COMPLEX) {
         const value unit = divide_by_real(x, size);
-        divisor.reciprocal =
-            divide_by_real(conjugate_if(true, unit), squared_modulus(unit) * (size * divisor.prescale));
+        divisor.reciprocal = divide_by_real(conjugate_if(true, unit),
+                                            squared_modulus(unit) * (size * divisor.prescale));
     } else {
         divisor.reciprocal = make_value(1 / (real_part(x) * divisor.prescale), 0);
     }

@@ -88,7 +88,8 @@ DEVICE value sum_columns(const Block block, int64 begin, int64 end, const Solved
     sum = zero();
     if (thread_index() < BLOCK) {
 #pragma unroll
-        for (int layer = 0; layer < LAYERS; layer++) sum = add(sum, room->sums[layer][thread_index()]);
+        for (int layer = 0; layer < LAYERS; layer++)
+            sum = add(sum, room->sums[layer][thread_index()]);
     }
     return sum;
 }

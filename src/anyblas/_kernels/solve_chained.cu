@@ -42,7 +42,8 @@ KERNEL void solve_chained(int64 first_group, SOLVE_PARAMETERS, int64 along_rows,
     if (threadIdx.x == 0) ticket = atomicAdd(tickets + tickets_layout.offset, 1ull);
     __syncthreads();
     int64 number = ticket;
-    const int64 item = take_digit(&number, batch.count), row = number * BLOCK, i = row + threadIdx.x;
+    const int64 item = take_digit(&number, batch.count), row = number * BLOCK,
+                i = row + threadIdx.x;
     a += locate(a_matrix.layout, batch, item);
     const Solved solved = {mailbox + locate(mailbox_layout, batch, item)};
 

@@ -27,12 +27,14 @@ KERNEL void solve_panels(int64 first_group, SOLVE_PARAMETERS, int64 along_rows,
     SHARED Room room;
     const bool solves = panel.updated_blocks == 0;
     int64 item = enter_group(first_group);
-    const int64 first = solves ? panel.begin : panel.end + take_digit(&item, panel.updated_blocks) * BLOCK;
+    const int64 first =
+        solves ? panel.begin : panel.end + take_digit(&item, panel.updated_blocks) * BLOCK;
     const int64 end = solves ? panel.end : first + 1;
     a += locate(a_matrix.layout, batch, item);
     x += locate(x_layout, batch, item);
     out += locate(out_layout, batch, item);
-    const Solved solved = {solved_values + locate(solved_layout, batch, item), solved_layout.strides[0]};
+    const Solved solved = {solved_values + locate(solved_layout, batch, item),
+                           solved_layout.strides[0]};
 
     for (int64 row = first; row < end; row += BLOCK) {
         const Block block = block_at(a, a_matrix, region, row, along_rows);
@@ -45,7 +47,8 @@ KERNEL void solve_panels(int64 first_group, SOLVE_PARAMETERS, int64 along_rows,
             diagonal = diagonal_of(a, a_matrix, unit_diagonal, i);
         }
         if (solves) load_triangle(block, &room);
-        rest = add(rest, negate(sum_columns(block, panel.begin, smaller(row, panel.end), solved, &room)));
+        rest = add(rest,
+                   negate(sum_columns(block, panel.begin, smaller(row, panel.end), solved, &room)));
         if (solves) rest = substitute(block, rest, divisor_of(diagonal), &room);
         if (has_row) solved.values[i * solved.stride] = rest;
         if (has_row && solves) out[i * out_layout.strides[0]] = to_output(rest);

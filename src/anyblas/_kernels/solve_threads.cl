@@ -18,8 +18,9 @@ KERNEL void solve_threads(int64 first_group, SOLVE_PARAMETERS,
         const Line row = line_from(a_matrix, 1, i);
         value rest = interpret(x_layout, x[i * x_layout.strides[0]]);
         for (int64 j = first_column(region, i); j < i; j++)
-            rest = multiply_add(negate(interpret(a_matrix.layout, diagonal[offset_after(row, j - i)])),
-                                solved[j * solved_layout.strides[0]], rest);
+            rest =
+                multiply_add(negate(interpret(a_matrix.layout, diagonal[offset_after(row, j - i)])),
+                             solved[j * solved_layout.strides[0]], rest);
         rest = divide(rest, divisor_of(diagonal_of(a, a_matrix, unit_diagonal, i)));
         solved[i * solved_layout.strides[0]] = rest;
         out[i * out_layout.strides[0]] = to_output(rest);

@@ -1,7 +1,8 @@
 // What the kernels for out = alpha A x + beta c share, where A has a structure.
 //
 // A is made of up to three terms: the stored region itself, its mirror image, and a diagonal that
-// the region leaves out. So a transposed product has only the mirror, and a Hermitian one all three.
+// the region leaves out. So a transposed product has only the mirror, and a Hermitian one all
+// three.
 
 #include "matrix.h"
 #include "result.h"
@@ -38,5 +39,6 @@ DEVICE value diagonal_term(const Terms terms, GLOBAL const input *a, const Matri
     const value xi = interpret(x_layout, *x);
     if (diagonal == UNIT_DIAGONAL) return xi;
     const value element = direct_value(matrix, *a);
-    return diagonal == REAL_DIAGONAL ? scale_by_real(real_part(element), xi) : multiply(element, xi);
+    return diagonal == REAL_DIAGONAL ? scale_by_real(real_part(element), xi)
+                                     : multiply(element, xi);
 }

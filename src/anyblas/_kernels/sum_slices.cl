@@ -3,11 +3,7 @@
 // A team takes 2^lane_bits neighbouring elements, and its layers share out the slices.
 
 #include "result.h"
-
-typedef value Partial;
-DEVICE Partial merge(Partial a, Partial b) { return add(a, b); }
-
-#include "team.h"
+#include "team_sum.h"
 
 KERNEL void sum_slices(int64 first_group, RESULT_PARAMETERS,
                        GLOBAL const value *partials, Layout partials_layout,
@@ -21,7 +17,8 @@ KERNEL void sum_slices(int64 first_group, RESULT_PARAMETERS,
 
     value sum = zero();
     if (item < batch.count) {
-        partials += locate(partials_layout, batch, item) + row * partials_layout.strides[0] + column;
+        partials +=
+            locate(partials_layout, batch, item) + row * partials_layout.strides[0] + column;
 #pragma unroll 8
         for (int slice = layer; slice < slices; slice += layers)
             sum = add(sum, partials[slice * slice_stride]);

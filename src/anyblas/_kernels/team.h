@@ -34,7 +34,8 @@ DEVICE Partial merge_team(Partial mine, LOCAL Partial *room, int spacing, int sp
         if (lane < distance) mine = merge(mine, room[thread + distance]);
     }
 #ifdef __CUDACC__
-    for (; distance >= spacing; distance /= 2) mine = merge(mine, from_thread_above(mine, distance));
+    for (; distance >= spacing; distance /= 2)
+        mine = merge(mine, from_thread_above(mine, distance));
 #endif
     return mine;
 }

@@ -1,8 +1,8 @@
 // How the kernels that write each element of a matrix once share out their work.
 //
-// The columns of `out` are contiguous. A team of lanes and layers takes a tile, and a thread ROWS by
-// COLUMNS elements of it. A thread reads all of them before it writes any. An input whose rows are
-// contiguous is read crosswise and turned in local memory, which needs a team of the full size.
+// The columns of `out` are contiguous. A team of lanes and layers takes a tile, and a thread ROWS
+// by COLUMNS elements of it. A thread reads all of them before it writes any. An input whose rows
+// are contiguous is read crosswise and turned in local memory, which needs a team of the full size.
 
 #include "matrix.h"
 
@@ -42,7 +42,8 @@ DEVICE small_int column_of(const Spot spot) { return spot.column + spot.layer * 
 
 // Which of the thread's elements lie in the region.
 DEVICE uint elements_in(const Region region, const Spot spot) {
-    return bits_in_block(window_at(region, row_of(spot), column_of(spot)), spot.lanes, ROWS, COLUMNS);
+    return bits_in_block(window_at(region, row_of(spot), column_of(spot)), spot.lanes, ROWS,
+                         COLUMNS);
 }
 
 // Whether a tile of the full size could hold an element of the region.
@@ -81,7 +82,8 @@ DEVICE Tile load_tile(GLOBAL const input *memory, const Matrix matrix, bool cros
         SETTLE_BITS(inside);
 #pragma unroll
         for (int e = 0; e < ELEMENTS; e++)
-            if (has_bit(inside, e)) tile.at[e] = memory[offset_after(line_from(matrix, 0, i), e * CROSSWISE_STEP)];
+            if (has_bit(inside, e))
+                tile.at[e] = memory[offset_after(line_from(matrix, 0, i), e * CROSSWISE_STEP)];
     } else {
         const uint inside = elements_in(region, spot);
 #pragma unroll
@@ -96,17 +98,20 @@ DEVICE Tile turned(Tile tile, const Spot spot, LOCAL input *room) {
     synchronize_group();
 #pragma unroll
     for (int e = 0; e < ELEMENTS; e++)
-        room[(crosswise_row() + e * CROSSWISE_STEP) * (TILE_COLUMNS + 1) + crosswise_column()] = tile.at[e];
+        room[(crosswise_row() + e * CROSSWISE_STEP) * (TILE_COLUMNS + 1) + crosswise_column()] =
+            tile.at[e];
     synchronize_group();
 #pragma unroll
     for (int e = 0; e < ELEMENTS; e++)
-        tile.at[e] = room[(spot.lane + e / COLUMNS * LANES) * (TILE_COLUMNS + 1) + spot.layer * COLUMNS + e % COLUMNS];
+        tile.at[e] = room[(spot.lane + e / COLUMNS * LANES) * (TILE_COLUMNS + 1) +
+                          spot.layer * COLUMNS + e % COLUMNS];
     return tile;
 }
 
-DEVICE void store_tile(GLOBAL input *memory, const Matrix matrix, const Batch batch, const Spot spot,
-                       const Region region, const Tile tile) {
-    memory += locate(matrix.layout, batch, spot.item) + offset_of(matrix, row_of(spot), column_of(spot));
+DEVICE void store_tile(GLOBAL input *memory, const Matrix matrix, const Batch batch,
+                       const Spot spot, const Region region, const Tile tile) {
+    memory +=
+        locate(matrix.layout, batch, spot.item) + offset_of(matrix, row_of(spot), column_of(spot));
     SETTLE_POINTER(memory);
     const uint inside = elements_in(region, spot);
 #pragma unroll

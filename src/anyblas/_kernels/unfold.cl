@@ -1,7 +1,7 @@
 // out[tap, place] = the pixel under that tap of the window at that place, or zero in the padding.
 //
-// Channels are batch items. A thread takes one place, and so neighbouring threads write neighbouring
-// elements for each tap.
+// Channels are batch items. A thread takes one place, and so neighbouring threads write
+// neighbouring elements for each tap.
 
 #include "layout.h"
 
@@ -23,8 +23,8 @@ KERNEL void unfold(int64 first_group, Batch batch,
             const int64 j = column * across.stride + v * across.dilation - across.padding;
             input pixel = zero_input();
             if (i >= 0 && i < down.size && j >= 0 && j < across.size)
-                pixel = resolve_element(image_layout,
-                                        image[i * image_layout.strides[0] + j * image_layout.strides[1]]);
+                pixel = resolve_element(
+                    image_layout, image[i * image_layout.strides[0] + j * image_layout.strides[1]]);
             *out = pixel;
         }
 }

@@ -9,14 +9,16 @@
 // A triangle's short columns of tiles are folded onto its long ones, so that few groups are idle.
 // The spot's row counts from the first tile that its column needs, and runs on into its partner.
 DEVICE Spot unfolded(Spot spot, const Region region) {
-    const small_int rows = region.rows, last = ((small_int)region.columns - 1) / TILE_COLUMNS * TILE_COLUMNS;
+    const small_int rows = region.rows,
+                    last = ((small_int)region.columns - 1) / TILE_COLUMNS * TILE_COLUMNS;
     const small_int top = most(0, spot.column - (small_int)region.above) / TILE_ROWS * TILE_ROWS;
     const small_int bottom = least(rows, spot.column + TILE_COLUMNS + (small_int)region.below);
     spot.row += top;
     if (spot.row < bottom) return spot;
 
     const small_int partner = last - spot.column;
-    spot.row += (most(0, partner - (small_int)region.above) / TILE_ROWS - (bottom + TILE_ROWS - 1) / TILE_ROWS) * TILE_ROWS;
+    const small_int first_tile = most(0, partner - (small_int)region.above) / TILE_ROWS;
+    spot.row += (first_tile - (bottom + TILE_ROWS - 1) / TILE_ROWS) * TILE_ROWS;
     if (partner == spot.column) spot.row = rows;
     spot.column = partner;
     return spot;

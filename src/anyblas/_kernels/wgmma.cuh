@@ -16,8 +16,9 @@
     ", %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, %82" \
     ", %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98"
 #define NAMES_256 NAMES_192 \
-    ", %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114" \
-    ", %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127, %128, %129, %130"
+    ", %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109" \
+    ", %110, %111, %112, %113, %114, %115, %116, %117, %118, %119, %120" \
+    ", %121, %122, %123, %124, %125, %126, %127, %128, %129, %130"
 
 #if INPUT == INT8
 #define SUM(i) "+r"(sums[i])
@@ -60,7 +61,7 @@
 #define OPTIONS ""
 #endif
 
-static_assert(sizeof(input) == 2 || (A_ALONG_DEPTH && B_ALONG_DEPTH), "only 16-bit types transpose");
+static_assert(sizeof(input) == 2 || (A_ALONG_DEPTH && B_ALONG_DEPTH), "only halves transpose");
 
 typedef value Sums[TILE_N / 2];
 
@@ -68,7 +69,8 @@ typedef value Sums[TILE_N / 2];
 DEVICE void start_product(Sums &sums, uint64 a, uint64 b, int adds) {
     // Listing the inputs among the outputs gives them the same numbers at every width.
     asm volatile("{ .reg .pred adds; setp.ne.b32 adds, %2, 0;"
-                 "wgmma.mma_async.sync.aligned.m64n" TEXT(TILE_N) FORM " {" NAMES "}, %0, %1, adds" OPTIONS "; }"
+                 "wgmma.mma_async.sync.aligned.m64n" TEXT(TILE_N) FORM
+                 " {" NAMES "}, %0, %1, adds" OPTIONS "; }"
                  : "+l"(a), "+l"(b), "+r"(adds), SUMS :: "memory");
 }
 
@@ -78,11 +80,12 @@ DEVICE void commit_products() { asm volatile("wgmma.commit_group.sync.aligned;" 
 // Waits until no more than PENDING committed groups are unfinished.
 template <int PENDING> DEVICE void await_products(Sums &sums) {
     asm volatile("wgmma.wait_group.sync.aligned %0;" :: "n"(PENDING) : "memory");
-    if (PENDING == 0) asm volatile("" : SUMS :: "memory");  // No use of the sums may move above this.
+    if (PENDING == 0) asm volatile("" : SUMS :: "memory");  // No use of them may move above this.
 }
 
-// Describes a panel of 128-byte lines with the copy engine's 128-byte swizzle. Eight lines take 1024
-// bytes. Where lines lie along the outer axis, those of its next 64 elements are `box_bytes` on.
+// Describes a panel of 128-byte lines with the copy engine's 128-byte swizzle. Eight lines take
+// 1024 bytes. Where lines lie along the outer axis, its next 64 elements are `box_bytes` on.
 DEVICE uint64 describe_panel(uint address, uint box_bytes) {
-    return (address & 0x3FFFF) >> 4 | (uint64)(box_bytes >> 4) << 16 | (uint64)(1024 >> 4) << 32 | 1ull << 62;
+    const uint64 start = (address & 0x3FFFF) >> 4, leading = box_bytes >> 4, stride = 1024 >> 4;
+    return start | leading << 16 | stride << 32 | 1ull << 62;
 }

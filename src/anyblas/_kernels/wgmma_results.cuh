@@ -1,5 +1,6 @@
-// How a warp's 16 rows of a wgmma product leave: through shared memory, a box of 128-byte lines at a
-// time. The copy engine takes the boxes of a packed result, while the warp goes on to its next tile.
+// How a warp's 16 rows of a wgmma product leave: through shared memory, a box of 128-byte lines at
+// a time. The copy engine takes the boxes of a packed result, while the warp goes on to its next
+// tile.
 
 #include "hopper.cuh"
 #include "result.h"
@@ -39,12 +40,14 @@ struct ResultWriter {
             auto fill = [&](bool adds) {
 #pragma unroll
                 for (int s = 0; s < BOX_COLUMNS / 2; s += 2) {
-                    Pair &pair = *(Pair *)place_in_box(box, lane / 4 + s % 4 * 4, s / 4 * 8 + lane % 4 * 2);
+                    Pair &pair =
+                        *(Pair *)place_in_box(box, lane / 4 + s % 4 * 4, s / 4 * 8 + lane % 4 * 2);
                     Pair both = adds ? pair : Pair{};
 #pragma unroll
                     for (int i = 0; i < 2; i++) {
                         const value sum = sums[first / 2 + s + i];
-                        both.at[i] = adds ? blend_output(result, sum, both.at[i]) : to_output(result.alpha * sum);
+                        both.at[i] = adds ? blend_output(result, sum, both.at[i])
+                                          : to_output(result.alpha * sum);
                     }
                     pair = both;
                 }
@@ -64,12 +67,15 @@ struct ResultWriter {
         const output *corner = result.c + row * result.c_strides[0] + column * result.c_strides[1];
         if (extent.packed && columns >= BOX_COLUMNS) {
 #pragma unroll
-            for (int i = threadIdx.x % 32 / 8, j = threadIdx.x % 8 * RUN, step = 0; step < 4; step++, i += 4)
+            for (int i = threadIdx.x % 32 / 8, j = threadIdx.x % 8 * RUN, step = 0; step < 4;
+                 step++, i += 4)
                 if (i < rows)
-                    *(uint4 *)place_in_box(box, i, j) = __ldcg((const uint4 *)(corner + i * result.c_strides[0] + j));
+                    *(uint4 *)place_in_box(box, i, j) =
+                        __ldcg((const uint4 *)(corner + i * result.c_strides[0] + j));
         } else {
             for_each_element(rows, columns, [&](int i, int j) {
-                *place_in_box(box, i, j) = corner[i * result.c_strides[0] + j * result.c_strides[1]];
+                *place_in_box(box, i, j) =
+                    corner[i * result.c_strides[0] + j * result.c_strides[1]];
             });
         }
         __syncwarp();
@@ -79,7 +85,8 @@ struct ResultWriter {
                                                      int rows, int columns, uchar *box) {
         output *corner = result.out + row * result.out_strides[0] + column * result.out_strides[1];
         for_each_element(rows, columns, [&](int i, int j) {
-            corner[i * result.out_strides[0] + j * result.out_strides[1]] = *place_in_box(box, i, j);
+            corner[i * result.out_strides[0] + j * result.out_strides[1]] =
+                *place_in_box(box, i, j);
         });
     }
 
