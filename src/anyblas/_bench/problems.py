@@ -40,7 +40,8 @@ def _update(case: Case, space: Workspace) -> Problem:
 def _reduction(case: Case, space: Workspace) -> Problem:
     (n,), dtype = case.sizes, case.dtype
     name = "dotc" if case.routine == "dot" and is_complex(dtype) else case.routine
-    vectors = [space.random(dtype, n) for _ in range(2 if case.routine == "dot" else 1)]
+    make = space.peaked if case.routine == "iamax" else space.random
+    vectors = [make(dtype, n) for _ in range(2 if case.routine == "dot" else 1)]
     result_type: DType = {"dot": dtype, "iamax": INT64}.get(case.routine, real_of(dtype))
     result = space.empty(result_type)
     arguments = (n, *(each for vector in vectors for each in (vector, 1)))

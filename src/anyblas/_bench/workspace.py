@@ -39,6 +39,12 @@ class Workspace:
         anyblas.axpy(self.uploaded(values), rows, beta=0, out=rows)
         return flat[:size].reshape(shape[::-1]).T
 
+    def peaked(self, dtype: DType, size: int) -> Any:
+        """A random vector with one largest element, since libraries break ties differently."""
+        vector, place = self.random(dtype, size), 2 * size // 3
+        anyblas.copy(self.uploaded(np.full(1, 100, dtype)), out=vector[place : place + 1])
+        return vector
+
     def dominant(self, dtype: DType, rows: int, columns: int, *, diagonal: slice) -> Any:
         """A random matrix in which the elements at `diagonal` in memory outweigh the rest."""
         array = self.random(dtype, rows, columns)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from anyblas._core.errors import DeviceError
 from anyblas._core.plan import Kernel, Launch, Plan, Target
-from anyblas._devices.cuda_driver import bare_function, call, failure
+from anyblas._devices.cuda_driver import Context, bare_function, call, failure
 from anyblas._devices.cuda_launch import bind
 from anyblas._devices.device import Accelerator, Device, Program
 from anyblas._devices.forks import is_inherited
@@ -22,7 +22,6 @@ from anyblas._kernels import source_of
 MOST_GROUPS = 2**31 - 1
 #: The share of a device's memory that the pool of temporaries keeps when it is idle.
 _RETAINED_SHARE = 1 / 64
-_Address = c_void_p * 1
 _OPENING = threading.Lock()
 
 
@@ -71,7 +70,7 @@ class CudaDevice(Accelerator):
         self.index = index
         self.name = f"cuda:{index}"
         self._handle = call(driver.cuDeviceGet, index)
-        self._context = _Context(int(call(driver.cuDevicePrimaryCtxRetain, self._handle)))
+        self._context = Context(int(call(driver.cuDevicePrimaryCtxRetain, self._handle)))
         major, minor = (self.attribute(f"COMPUTE_CAPABILITY_{x}") for x in ("MAJOR", "MINOR"))
         self.target = Target(
             language="cuda",
@@ -93,7 +92,7 @@ class CudaDevice(Accelerator):
         attribute = getattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
         return int(call(driver.cuDeviceGetAttribute, attribute, self._handle))
 
-    def current(self) -> "_Context":
+    def current(self) -> Context:
         """A block in which this device's context is the thread's."""
         return self._context
 
@@ -105,6 +104,7 @@ class CudaDevice(Accelerator):
                     self._function_for(launch),
                     range(first, min(first + MOST_GROUPS, launch.groups)),
                     plan.scratch_slot,
+                    self._context,
                     starts_early=position > 0 and self.target.cuda_capability >= 90,
                 )
                 for position, launch in enumerate(plan.launches)
@@ -116,20 +116,12 @@ class CudaDevice(Accelerator):
                 scratch = self._allocate(plan.scratch_bytes, stream) if plan.scratch_bytes else 0
                 try:
                     for launcher in launchers:
-                        if status := launcher(values, scratch, stream):
-                            raise failure(status, "launching a kernel")
+                        launcher(values, owners, stream, scratch)
                 finally:
                     if scratch:
                         _free(scratch, stream)
 
-        def run_single(values: list[Any], owners: Sequence[Any], stream: int) -> None:
-            if not is_current():
-                run(values, owners, stream)
-            elif status := launchers[0](values, 0, stream):
-                raise failure(status, "launching a kernel")
-
-        is_current = self._context.is_current
-        return run_single if len(launchers) == 1 and not plan.scratch_bytes else run
+        return launchers[0] if len(launchers) == 1 and not plan.scratch_bytes else run
 
     def allocate(self, size: int, stream: int) -> int:
         with self.current():
@@ -216,25 +208,6 @@ class CudaDevice(Accelerator):
             call(driver.cuFuncSetAttribute, function, limit, launch.dynamic_local_bytes)
             self._functions[kernel] = int(function)
         return self._functions[kernel]
-
-
-class _Context:
-    def __init__(self, handle: int) -> None:
-        self._handle = c_void_p(handle)
-        self._push, self._pop = bare_function("cuCtxPushCurrent"), bare_function("cuCtxPopCurrent")
-        self._get = bare_function("cuCtxGetCurrent")
-
-    def is_current(self) -> bool:
-        found = _Address()
-        self._get(found)
-        return bool(found[0] == self._handle.value)
-
-    def __enter__(self) -> None:
-        if status := self._push(self._handle):
-            raise failure(status, "entering its context")
-
-    def __exit__(self, *exception: object) -> None:
-        self._pop(None)
 
 
 def _free(address: int, stream: int) -> None:

@@ -38,3 +38,17 @@ def bare_function(name: str) -> Any:
     function = ctypes.CFUNCTYPE(ctypes.c_int)(int(address))
     function.argtypes = None  # type: ignore[assignment]
     return function
+
+
+class Context:
+    """A block in which a context is the thread's current one."""
+
+    def __init__(self, handle: int) -> None:
+        self.handle = handle
+
+    def __enter__(self) -> None:
+        if status := bare_function("cuCtxPushCurrent")(ctypes.c_void_p(self.handle)):
+            raise failure(status, "entering its context")
+
+    def __exit__(self, *exception: object) -> None:
+        bare_function("cuCtxPopCurrent")(None)

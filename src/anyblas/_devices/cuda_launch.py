@@ -15,7 +15,7 @@ from cuda.bindings import driver
 
 from anyblas._core.operand import Number
 from anyblas._core.plan import Argument, Launch, Memory, TensorMap, Value
-from anyblas._devices.cuda_driver import bare_function, call
+from anyblas._devices.cuda_driver import Context, bare_function, call, failure
 from anyblas._devices.packing import PART_FORMATS, pack_words
 from anyblas._devices.tensor_maps import TENSOR_MAP_BYTES, encoder
 
@@ -33,17 +33,24 @@ class _ThreadBuffers(threading.local):
         start = ctypes.addressof(packed)
         # The launch's `extra` list: the arguments' buffer, then its size, then the end.
         extra = (ctypes.c_void_p * 5)(1, start + _ARGUMENTS_START, 2, start + _CONFIG_BYTES, 0)
-        self.buffers = packed, ctypes.byref(packed), ctypes.byref(extra)
+        context = (ctypes.c_void_p * 1)()
+        self.buffers = packed, ctypes.byref(packed), ctypes.byref(extra), context
 
 
 _THREAD = _ThreadBuffers()
 
-#: Takes a call's values, its scratch memory's address and its stream. Returns the driver's status.
-Launcher = Callable[[list[Any], int, int], int]
+#: Takes a call's values, its owners, its stream and its scratch memory's address.
+Launcher = Callable[..., None]
 
 
 def bind(
-    launch: Launch, function: int, groups: range, slots: int, *, starts_early: bool
+    launch: Launch,
+    function: int,
+    groups: range,
+    slots: int,
+    context: Context,
+    *,
+    starts_early: bool,
 ) -> Launcher:
     """The launch of some of the groups, for calls that bring a value for each of `slots` slots."""
     tensors = [each for each in launch.arguments.values() if isinstance(each, TensorMap)]
@@ -64,14 +71,21 @@ def bind(
     launch_kernel, handle = bare_function("cuLaunchKernelEx"), ctypes.c_void_p(function)
     encoders = [(each.slot, encoder(each)) for each in tensors]
 
-    def launcher(values: list[Any], scratch: int, stream: int) -> int:
-        packed, config, extra = _THREAD.buffers
+    get_context, wanted_context = bare_function("cuCtxGetCurrent"), context.handle
+
+    def launcher(values: list[Any], owners: object, stream: int, scratch: int = 0) -> None:
+        packed, config, extra, current = _THREAD.buffers
+        get_context(current)
+        if current[0] != wanted_context:
+            with context:
+                return launcher(values, owners, stream, scratch)
         sources: list[Any] = [*values, scratch, stream, *constants]
         for slot, encode in encoders:
             sources.append(encode(sources[slot]))
         pack_into(packed, 0, *gather(sources))
-        status: int = launch_kernel(config, handle, None, extra)
-        return status
+        if status := launch_kernel(config, handle, None, extra):
+            raise failure(status, "launching a kernel")
+        return None
 
     return launcher
 

@@ -12,12 +12,11 @@ KERNEL void rotate_plane(int64 first_group, Batch batch, Runs runs,
                          GLOBAL const value *sines, Scalar s_scalar) {
     Share share = share_of(enter_group(first_group), runs);
     IF_SHARE(share, batch) {
+        Elements xs = load_share(x, x_layout, batch, share);
+        Elements ys = load_share(y, y_layout, batch, share);
         const real c = real_part(read_scalar(cosines, c_scalar, batch, share.item));
         const value s = read_scalar(sines, s_scalar, batch, share.item);
         const value minus_conjugate_s = negate(conjugate_if(true, s));
-
-        Elements xs = load_share(x, x_layout, batch, share);
-        Elements ys = load_share(y, y_layout, batch, share);
 #pragma unroll
         for (int i = 0; i < SHARE; i++) {
             const value xi = interpret(x_layout, ELEMENT(xs, i));

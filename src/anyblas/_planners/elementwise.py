@@ -34,6 +34,7 @@ class _Runs(Generic[AnyOperation]):
     def launch(self, file: str, entry: str, **arguments: Argument) -> list[Launch]:
         out, batch = self.operation.out, self.batch
         tuning = _tuning.parameters(self.target, "elementwise", out.dtype)
+        tuning |= _tuning.parameters(self.target, entry, out.dtype)
         group_size = fitted_group_size(tuning, self.target)
         share = tuning["packs"] * pack_length(out.dtype)
         length = out.shape[-1]
