@@ -56,3 +56,10 @@ def test_logdet(stage):
     done = run_example("logdet.py", "--device", stage.kit.device, "--order", "3000")
     assert done.returncode == 0, done.stderr
     assert "They agree" in done.stdout
+
+
+def test_newton_schulz():
+    pytest.importorskip("torch")
+    done = run_example("newton_schulz.py", "--shape", "2", "96", "64")
+    assert done.returncode == 0, done.stderr
+    assert "They agree" in done.stdout

@@ -11,8 +11,9 @@ from anyblas._devices.device import Device
 from anyblas._dispatch.selection import use_device
 from anyblas._routines.extensions import dgmm, geam, im2col, tpttr, trttp
 from anyblas._routines.givens import rotg, rotmg
-from anyblas._routines.matrix_product import gemm
+from anyblas._routines.matrix_product import gemm, gemmt
 from anyblas._routines.matrix_vector import gbmv, gemv
+from anyblas._routines.rank_k_updates import her2k, herk, syr2k, syrk
 from anyblas._routines.rank_updates import (
     ger,
     gerc,
@@ -38,6 +39,7 @@ from anyblas._routines.reductions import (
     nrm2,
     sum,  # noqa: A004
 )
+from anyblas._routines.structured_matrix import hemm, symm, trmm, trsm
 from anyblas._routines.symmetric_vector import hbmv, hemv, hpmv, sbmv, spmv, symv
 from anyblas._routines.transfers import to_device, to_host
 from anyblas._routines.triangular_vector import tbmv, tbsv, tpmv, tpsv, trmv, trsv
@@ -60,14 +62,18 @@ __all__ = [
     "gbmv",
     "geam",
     "gemm",
+    "gemmt",
     "gemv",
     "ger",
     "gerc",
     "geru",
     "hbmv",
+    "hemm",
     "hemv",
     "her",
     "her2",
+    "her2k",
+    "herk",
     "hpmv",
     "hpr",
     "hpr2",
@@ -88,9 +94,12 @@ __all__ = [
     "spr2",
     "sum",
     "swap",
+    "symm",
     "symv",
     "syr",
     "syr2",
+    "syr2k",
+    "syrk",
     "tbmv",
     "tbsv",
     "to_device",
@@ -98,7 +107,9 @@ __all__ = [
     "tpmv",
     "tpsv",
     "tpttr",
+    "trmm",
     "trmv",
+    "trsm",
     "trsv",
     "trttp",
     "use_device",

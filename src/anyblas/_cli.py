@@ -15,6 +15,7 @@ import anyblas
 from anyblas._bench import report
 from anyblas._bench.cases import select_cases
 from anyblas._bench.overhead import measure_overhead
+from anyblas._bench.pytorch import measure_against_torch
 from anyblas._bench.runner import Runner
 from anyblas._devices import absences, open_named
 
@@ -65,6 +66,9 @@ def bench(
     overhead: Annotated[
         bool, typer.Option("--overhead", help="Time small calls on PyTorch's CUDA tensors instead.")
     ] = False,
+    torch: Annotated[
+        bool, typer.Option("--torch", help="Time large calls beside PyTorch's own instead.")
+    ] = False,
     json_file: Annotated[
         Path | None, typer.Option("--json", dir_okay=False, help="Also write the results here.")
     ] = None,
@@ -79,6 +83,8 @@ def bench(
         place = open_named(device or anyblas.devices()[0].name, "--device")
         if overhead:
             results = measure_overhead(place)
+        elif torch:
+            results = measure_against_torch(place)
         else:
             runner = Runner(place)
             small = runner.is_cpu if quick is None else quick

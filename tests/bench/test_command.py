@@ -58,7 +58,8 @@ def test_bench_fails_on_a_wrong_result(monkeypatch):
         (["--routine", "nothing"], "--routine is 'nothing', but must be among axpy"),
         (["--group", "gemm", "--routine", "axpy"], "no case passes"),
         (["--json", "/no/such/folder/out.json"], "not a folder"),
-        (["--overhead"], "needs a CUDA device"),
+        (["--overhead"], "--overhead needs a CUDA device"),
+        (["--torch"], "--torch needs a CUDA device"),
     ],
 )
 def test_bench_refuses_bad_options(arguments, message):

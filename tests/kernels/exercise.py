@@ -34,6 +34,19 @@ def structured_calls(dtype):
     yield anyblas.im2col, (array(2, 5, 6),), {"kernel_size": 3, "padding": 1}
 
 
+def level3_calls(dtype, orders):
+    array = maker_of(dtype)
+    for n in orders:
+        lower = np.eye(n, dtype=dtype)
+        lower[1:, 0] = 1
+        yield anyblas.herk, (array(n, 24),), {}
+        yield anyblas.her2k, (array(n, n), array(n, n)), {"uplo": "U"}
+        for k in (2, 24):
+            yield anyblas.hemm, (array(n, n), array(n, k)), {"uplo": "U"}
+            yield anyblas.trmm, (lower, array(k, n)), {"uplo": "L", "side": "R"}
+            yield anyblas.trsm, (lower, array(n, k)), {"uplo": "L"}
+
+
 def calls(dtype, large):
     array = maker_of(dtype)
     x, y = array(2, 45), array(2, 45)
@@ -52,6 +65,7 @@ def calls(dtype, large):
         yield anyblas.gemv, (array(m, n), array(n)), {}
         yield anyblas.gemv, (array(m, n), array(m)), {"trans": "T"}
     yield from structured_calls(dtype)
+    yield from level3_calls(dtype, (35, 520) if large else (35,))
     for m, n, k in ((40, 24, 56), (35, 9, 21), (8, 8, 1000), *large):
         yield anyblas.gemm, (array(m, k), array(k, n), array(m, n)), {"beta": 2}
         yield anyblas.gemm, (array(k, m), array(n, k)), {"trans_a": "T", "trans_b": "T"}

@@ -1,5 +1,6 @@
 """Every tuned tile gives exact products at sizes around its own, whichever the planner prefers."""
 
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
 
@@ -9,14 +10,16 @@ import pytest
 import anyblas
 from anyblas._core.types import PRODUCT_TYPES
 from anyblas._devices import open_named
-from anyblas._planners.tiles import MmaTile, PortableTile, WgmmaTile, best_tiling
+from anyblas._planners.tiles import MmaTile, PortableTile, WgmmaTile
+from anyblas._planners.tilings import best_tiling
 from tests.support.kits import is_present, open_kit
 from tests.support.plans import planning_with
-from tests.support.reference import C, D, H, S, Z, assert_equal, op
+from tests.support.reference import C, D, H, S, Z, assert_equal, exact, op
 from tests.support.stage import PACKED, Layout, Stage
+from tests.support.structures import in_triangle, triangular
 
 
-def every_tile():
+def every_tile(dtypes):
     for kind in filter(is_present, ("cuda", "opencl")):
         target = open_named(kind, "name").target
         # Compiling is slow on a CPU, so there one type and one layout stand in for a GPU's tiles.
@@ -24,22 +27,36 @@ def every_tile():
         kernels += [MmaTile] * (target.cuda_capability >= 80) + [WgmmaTile] * (
             target.cuda_capability == 90
         )
-        types = (H, S, D, C, Z, np.dtype(np.int8)) if on_gpu else (S,)
+        types = dtypes if on_gpu else (S,)
         transposes = ("NN", "NC", "TN", "CT") if on_gpu else ("NN",)
         for kernel, dtype, precision in product(kernels, types, ("ieee", "tf32", "tf32x3", "3m")):
             for tile in kernel.tuned_for(replace(target, kind="gpu"), dtype, precision):
-                size = "x".join(map(str, tile.size))
+                size = "x".join(map(str, (*tile.size, tile.cluster)))
                 yield pytest.param(
                     kind, tile, transposes, id=f"{kind}-{tile.family()}-{dtype}-{precision}-{size}"
                 )
 
 
-@pytest.mark.parametrize(("kind", "tile", "transposes"), list(every_tile()))
-def test_tile(kind, tile, transposes):
-    def only_this_tile(tiles, *problem):
+def over_tiles(*dtypes):
+    return pytest.mark.parametrize(("kind", "tile", "transposes"), list(every_tile(dtypes)))
+
+
+@contextmanager
+def only_this(tile):
+    def choose(tiles, *problem):
         assert tile in tiles or isinstance(tile, PortableTile)
         return best_tiling([tile], *problem)
 
+    with (
+        planning_with("matrix_product.best_tiling", choose),
+        planning_with("matrix_product._PACKING_WORK", 0),
+        planning_with("matrix_product._PACKING_REUSE", 0),
+    ):
+        yield
+
+
+@over_tiles(H, S, D, C, Z, np.dtype(np.int8))
+def test_tile(kind, tile, transposes):
     (tile_m, tile_n, tile_k), dtype = tile.size, tile.dtype
     problems = (
         ((tile_m, tile_n, tile_k), PACKED),
@@ -48,11 +65,7 @@ def test_tile(kind, tile, transposes):
         ((tile_m - 1, tile_n + 3, 16), PACKED),
         ((3, 5, 3001), PACKED),
     )
-    with (
-        planning_with("matrix_product.best_tiling", only_this_tile),
-        planning_with("matrix_product._PACKING_WORK", 0),
-        planning_with("matrix_product._PACKING_REUSE", 0),
-    ):
+    with only_this(tile):
         for ((m, n, k), layout), (trans_a, trans_b) in product(problems, transposes):
             stage = Stage(open_kit(kind))
             a, b = stage.integers(dtype, 2, m, k, most=1), stage.integers(dtype, k, n, most=1)
@@ -61,6 +74,30 @@ def test_tile(kind, tile, transposes):
             options = {"trans_a": trans_a, "trans_b": trans_b, "precision": tile.precision}
             beta = 2 * (trans_a == "N")
             result = anyblas.gemm(*operands, beta=beta, **options, out=operands[2])
-            wider = Z if dtype.kind == "c" else D
-            expected = a.astype(wider) @ b.astype(wider) + beta * c
+            expected = exact(a) @ exact(b) + beta * c
             assert_equal(stage.collect(result, operands[2]), expected)
+
+
+@over_tiles(H, S, D, C, Z)
+def test_tile_with_triangles(kind, tile, transposes):
+    dtype, precision, longest = tile.dtype, tile.precision, max(tile.height, tile.size[1])
+    with only_this(tile):
+        for n, k in ((2 * longest + 24, 40), (longest + 3, 9 * longest)):
+            stage = Stage(open_kit(kind))
+            a, b = stage.integers(dtype, 2, n, n, most=1), stage.integers(dtype, 2, n, k, most=1)
+            # The transposes give a triangle's panel each of its two layouts, on each side.
+            for uplo, (trans, side) in product("LU", ("NL", "CR", "CL", "NR")[: len(transposes)]):
+                stored, dense = triangular(a, "full", uplo, None, unit=uplo == "U")
+                options = {"uplo": uplo, "unit_diagonal": uplo == "U", "precision": precision}
+                factor, other = exact(op(dense, trans)), b if side == "L" else b.mT
+                operands = stage.put(stored, PACKED), stage.put(other, PACKED)
+                result = anyblas.trmm(*operands, trans=trans, side=side, **options)
+                assert_equal(stage.get(result), factor @ other if side == "L" else other @ factor)
+            if tile.height != tile.size[1]:
+                continue
+            sums, given = exact(b) @ exact(b).mT, stage.put(b, PACKED)
+            for uplo, beta in product(("L", "U", None), (0, 2)):
+                c, options = stage.put(a, PACKED), {"uplo": uplo, "precision": precision}
+                anyblas.syrk(given, c, beta=beta, **options, out=c)
+                mask = in_triangle(n, uplo) if uplo else True
+                assert_equal(stage.get(c), np.where(mask, sums + beta * exact(a), exact(a)))

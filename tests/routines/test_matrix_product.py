@@ -15,6 +15,7 @@ from tests.support.reference import (
     assert_close,
     assert_equal,
     batches,
+    exact,
     op,
     over_types,
     per_item,
@@ -30,8 +31,7 @@ from tests.support.stage import PACKED, Layout, Stage
 
 
 def exact_product(a, b):
-    wider = complex if a.dtype.kind == "c" else float
-    return a.astype(wider) @ b.astype(wider)
+    return exact(a) @ exact(b)
 
 
 @over_types()

@@ -2,7 +2,6 @@
 
 from itertools import product
 
-import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,7 +13,7 @@ from tests.support.reference import (
     D,
     S,
     Z,
-    accumulator,
+    assert_backward_stable,
     assert_equal,
     batches,
     op,
@@ -34,14 +33,9 @@ def solver(storage):
     return getattr(anyblas, name_for(storage, "trsv", "tbsv", "tpsv"))
 
 
-def assert_backward_stable(solution, dense, x):
-    """Each equation holds to within the rounding of its own terms, however ill-conditioned."""
-    assert (solution.dtype, solution.shape) == (x.dtype, x.shape)
-    stored, working = (ml_dtypes.finfo(real(each)) for each in (x.dtype, accumulator(x.dtype)))
-    terms = wide(dense) * wide(solution)[..., None, :]
-    bound = ((x.shape[-1] + 8) * float(working.eps) + float(stored.eps)) * abs(terms).sum(-1)
-    bound += wide(stored.smallest_subnormal) * abs(wide(dense)).sum(-1)
-    assert np.all(abs(terms.sum(-1) - wide(x)) <= bound)
+def assert_solves(solution, dense, x):
+    assert solution.dtype == x.dtype
+    assert_backward_stable(solution[..., None], dense, x[..., None])
 
 
 @over_types()
@@ -62,7 +56,7 @@ def test_solve(kit, dtype, storage, data, seed, batch, n, bands, uplo):
     result = solver(storage)(
         stage.put(stored), given_x, uplo=uplo, trans=trans, unit_diagonal=unit, out=out
     )
-    assert_backward_stable(stage.collect(result, out), op(dense, trans), x)
+    assert_solves(stage.collect(result, out), op(dense, trans), x)
 
 
 @over_types(S, D, C, Z)
@@ -71,9 +65,7 @@ def test_badly_conditioned_triangles(stage, dtype):
     stored, dense = triangular(stage.normal(dtype, order, order), "full", "L", None, unit=False)
     assert np.linalg.cond(dense.astype(complex)) > 1e10
     x = (wide(dense) @ wide(stage.normal(dtype, order))).astype(dtype)
-    assert_backward_stable(
-        stage.collect(anyblas.trsv(stage.put(stored), stage.put(x), uplo="L")), dense, x
-    )
+    assert_solves(stage.collect(anyblas.trsv(stage.put(stored), stage.put(x), uplo="L")), dense, x)
 
 
 @over_types()

@@ -101,6 +101,10 @@ def call_every_family(device, dtype):
     anyblas.gemm(square, square, precision="3m" if dtype.kind == "c" else "tf32x3")
     anyblas.gemm(a, a, trans_a="T")
     anyblas.gemm(device.array(dtype, 7, 7), device.array(dtype, 7, 7))
+    anyblas.herk(square)
+    anyblas.trmm(square, square, uplo="L")
+    for columns in (3, 5000):
+        anyblas.trsm(square, device.array(dtype, 2000, columns), uplo="L")
 
 
 @contextmanager

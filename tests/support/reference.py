@@ -29,6 +29,11 @@ def wide(values):
     return values.astype(np.clongdouble if values.dtype.kind == "c" else np.longdouble)
 
 
+def exact(values):
+    """Whole numbers, in a type whose products are both exact and fast."""
+    return values.astype(Z if values.dtype.kind == "c" else D)
+
+
 def op(matrix, trans):
     """What a flag of N, T or C makes of a matrix. Each is its own inverse."""
     return matrix if trans == "N" else matrix.mT if trans == "T" else matrix.mT.conj()
@@ -46,6 +51,17 @@ def assert_close(actual, expected, dtype, *, scale=None, operations=1):
     assert not wrong.any(), (
         f"{wrong.sum()} wrong, first at {np.argwhere(wrong)[0]}: {error[wrong][0]}"
     )
+
+
+def assert_backward_stable(solution, a, b):
+    """Each equation of a solution = b holds to within the rounding of its own terms."""
+    assert solution.shape == b.shape
+    types = solution.dtype, accumulator(solution.dtype)
+    stored, working = (ml_dtypes.finfo(real(each)) for each in types)
+    a, solution = wide(a), wide(solution)
+    bound = ((a.shape[-1] + 8) * float(working.eps) + float(stored.eps)) * (abs(a) @ abs(solution))
+    bound += wide(stored.smallest_subnormal) * abs(a).sum(-1, keepdims=True)
+    assert np.all(abs(a @ solution - wide(b)) <= bound)
 
 
 def assert_equal(actual, expected):

@@ -121,6 +121,12 @@ class Stage:
                 return np.ndarray(shape, dtype, self.kit.download(placed.memory), offset, strides)
         return self.kit.download(array)
 
+    def before(self, array):
+        """What a placed array held at first."""
+        placed = next(each for each in self._placed if each.array is array)
+        dtype, shape, strides, offset = placed.view
+        return np.ndarray(shape, dtype, placed.before, offset, strides)
+
     def assert_unchanged(self, but=()):
         for placed in self._placed:
             changed = self.kit.download(placed.memory) != placed.before

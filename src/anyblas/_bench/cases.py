@@ -16,11 +16,13 @@ class Case:
     routine: str
     letter: str
     sizes: tuple[int, ...]
-    #: The transposes, and U for an upper triangle.
+    #: The transposes, U for an upper triangle, and R for one on the right.
     flags: str = ""
     row_major: bool = False
     #: What anyblas is permitted. The peer computes in full precision.
     precision: str = "ieee"
+    #: The matrices in the batch.
+    count: int = 1
 
     @property
     def dtype(self) -> DType:
@@ -29,6 +31,10 @@ class Case:
     @property
     def uplo(self) -> str:
         return "U" if "U" in self.flags else "L"
+
+    @property
+    def side(self) -> str:
+        return "R" if "R" in self.flags else "L"
 
     @property
     def trans(self) -> str:
@@ -41,7 +47,8 @@ class Case:
         else:
             sizes = " ".join(f"{name}={size}" for name, size in zip("nk", self.sizes, strict=False))
         notes = ["row-major"] * self.row_major + [self.precision] * (self.precision != "ieee")
-        return " ".join([self.flags, sizes, *notes]).strip()
+        batch = [f"{self.count} of"] * (self.count > 1)
+        return " ".join([self.flags, *batch, sizes, *notes]).strip()
 
 
 def _level1() -> Iterator[Case]:
@@ -110,6 +117,22 @@ def _gemm_modes() -> Iterator[Case]:
         yield Case("gemm-modes", "gemm", letter, (4096,) * 3, "NN", precision=precision)
 
 
+def _level3() -> Iterator[Case]:
+    for routine in ("symm", "syrk", "syr2k", "trmm", "trsm"):
+        uneven = (128, 1 << 18) if routine.startswith("syr") else (4096, 16)
+        for sizes, letter in product(((1024, 1024), (4096, 4096), uneven), "SDZ"):
+            yield Case("level3", routine, letter, sizes)
+
+
+def _level3_forms() -> Iterator[Case]:
+    """A sample of those cases on the right, with the other triangle, or transposed."""
+    forms = {"symm": ("R", "U"), "syrk": ("U", "T"), "syr2k": ("UT",)}
+    for case in _level3():
+        if case.letter != "Z" or case.sizes != (4096, 4096):
+            for flags in forms.get(case.routine, ("R", "T", "RUT", "U")):
+                yield replace(case, group="level3-forms", flags=flags)
+
+
 def all_cases() -> list[Case]:
     return [
         *_level1(),
@@ -119,6 +142,8 @@ def all_cases() -> list[Case]:
         *_gemm(),
         *_gemm_random(),
         *_gemm_modes(),
+        *_level3(),
+        *_level3_forms(),
     ]
 
 

@@ -2,14 +2,13 @@
 
 import time
 from collections.abc import Callable
-from importlib import import_module
 from statistics import median
 from typing import Any
 
 import anyblas
 from anyblas._bench.cases import Case
+from anyblas._bench.pytorch import torch_on
 from anyblas._bench.report import Measurement, Results
-from anyblas._core.errors import DeviceError
 from anyblas._devices.device import Accelerator, Place
 
 _SIZE = 32
@@ -18,12 +17,8 @@ _CALLS, _RUNS = 200, 25
 
 
 def measure_overhead(place: Place) -> Results:
-    if not isinstance(place, Accelerator) or place.target.language != "cuda":
-        raise ValueError(f"--overhead needs a CUDA device, and the device is {place.name}")
-    try:
-        torch = import_module("torch")
-    except ImportError:
-        raise DeviceError("--overhead needs PyTorch. Install it with CUDA support.") from None
+    torch = torch_on(place, "--overhead")
+    assert isinstance(place, Accelerator)
 
     def tensor(*shape: int) -> Any:
         return torch.randn(shape, device=place.name)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 import anyblas
-from anyblas._bench import structured
+from anyblas._bench import level3, structured
 from anyblas._bench.cases import Case
 from anyblas._bench.problem import Flag, Problem
 from anyblas._bench.workspace import Workspace
@@ -85,6 +85,9 @@ _BUILDERS: dict[str, Callable[[Case, Workspace], Problem]] = {
     **dict.fromkeys(("trmv", "tbmv", "tpmv", "trsv", "tbsv", "tpsv"), structured.triangular),
     **dict.fromkeys(("ger", "syr", "spr", "syr2", "spr2"), structured.rank_update),
     **dict.fromkeys(("tpttr", "trttp"), structured.repacking),
+    **dict.fromkeys(("syrk", "syr2k"), level3.rank_k_update),
+    **dict.fromkeys(("trmm", "trsm"), level3.triangular),
+    "symm": level3.symm,
     "gbmv": structured.gbmv,
     "geam": structured.geam,
     "dgmm": structured.dgmm,

@@ -55,7 +55,7 @@ class Runner:
 
             theirs = self._peer.bind(case, problem) if self._peer else None
             difference = self._difference(case, problem, theirs, restore)
-            times = self._time([problem.run, theirs] if theirs else [problem.run], restore)
+            times = self.medians([problem.run, theirs] if theirs else [problem.run], restore)
         floor = self._limits.floor_us(case, problem)
         return Measurement(
             case,
@@ -64,7 +64,7 @@ class Runner:
             floor_microseconds=floor,
             share_of_limit=(floor + self._limits.launch_us) / times[0],
             difference=difference,
-            correct=difference <= _tolerance(case),
+            correct=difference <= tolerance(case),
         )
 
     def _difference(
@@ -95,7 +95,9 @@ class Runner:
         pairs = zip(ours, problem.written, strict=True)
         return float(np.max([relative_difference(*pair) for pair in pairs]))
 
-    def _time(self, works: list[Callable[[], object]], restore: Callable[[], None]) -> list[float]:
+    def medians(
+        self, works: list[Callable[[], object]], restore: Callable[[], None]
+    ) -> list[float]:
         """Each one's median. They take turns, so that all meet the same clocks and temperature."""
         times: list[list[float]] = [[] for _ in works]
         for run in range(_RUNS):
@@ -115,7 +117,7 @@ class Runner:
         return Limits(filler_bytes / fastest)
 
 
-def _tolerance(case: Case) -> float:
+def tolerance(case: Case) -> float:
     """Rounding errors of a sum grow as the root of its length. Results are rounded once more."""
     rounded = FLOAT16 if case.precision == "tf32" else real_of(case.dtype)  # Both keep 11 bits.
     epsilon = float(np.spacing(rounded.type(1)))

@@ -18,6 +18,8 @@ class Workspace:
     def __init__(self, timer: Timer) -> None:
         self._timer = timer
         self._random = np.random.default_rng(0)
+        #: cuBLAS's trmm writes a third matrix. Those of other peers work in place.
+        self.trmm_has_output = timer.place.name.startswith("cuda")
 
     def empty(self, dtype: DType, *shape: int) -> Any:
         """A column-major array."""

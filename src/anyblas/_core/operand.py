@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import gcd, prod
 from types import SimpleNamespace
@@ -50,6 +52,10 @@ class Operand:
     @property
     def size(self) -> int:
         return prod(self.shape)
+
+    @property
+    def distinct_bytes(self) -> int:
+        return self.unbroadcast().size * self.dtype.itemsize
 
     @property
     def extent(self) -> tuple[int, int]:
@@ -101,11 +107,18 @@ class Operand:
         *batch, rows, columns = self.axes
         return self.with_axes([*batch, columns, rows])
 
-    def reversed(self) -> Operand:
-        """This view with its last axis running backwards."""
-        *batch, (size, stride) = self.axes
-        offset = self.offset + (size - 1) * stride
-        return replace(self, offset=offset).with_axes([*batch, (size, -stride)])
+    def reversed(self, axis: int = -1) -> Operand:
+        """This view with one axis running backwards."""
+        return self.part(axis, range(self.shape[axis])[::-1])
+
+    def part(self, axis: int, places: range) -> Operand:
+        """This view at some of the places along one axis."""
+        axes, stride = self.axes, self.strides[axis]
+        axes[axis] = len(places), places.step * stride
+        return replace(self, offset=self.offset + places.start * stride).with_axes(axes)
+
+    def block(self, rows: range, columns: range) -> Operand:
+        return self.part(-2, rows).part(-1, columns)
 
     def conjugate(self) -> Operand:
         return replace(self, conjugated=is_complex(self.dtype) and not self.conjugated)
@@ -129,6 +142,10 @@ class Operand:
     def unbroadcast(self) -> Operand:
         """This view without its repetitions."""
         return self.with_axes([(size if step else min(size, 1), step) for size, step in self.axes])
+
+    def distinct_matrices(self) -> Operand:
+        """The same, for its batch axes alone."""
+        return replace(self, shape=(*self.unbroadcast().shape[:-2], *self.shape[-2:]))
 
     def as_bytes(self) -> Operand:
         """The same memory, with a last axis over the bytes of each element."""
@@ -167,11 +184,21 @@ class Scratch:
     def __init__(self, slot: int) -> None:
         self.slot = slot
         self.size = 0
+        #: The bytes in use. They are fewer than `size` once a scope has ended.
+        self.taken = 0
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """A block for steps whose temporaries are of no use to later steps."""
+        taken = self.taken
+        yield
+        self.taken = taken
 
     def dense(self, shape: Shape, dtype: DType, order: Order = "C") -> Operand:
         strides = dense_strides(shape, dtype.itemsize, order)
-        operand = Operand(self.slot, dtype, shape, strides, offset=self.size)
-        self.size += -(-operand.size * dtype.itemsize // self.ALIGNMENT) * self.ALIGNMENT
+        operand = Operand(self.slot, dtype, shape, strides, offset=self.taken)
+        self.taken += -(-operand.size * dtype.itemsize // self.ALIGNMENT) * self.ALIGNMENT
+        self.size = max(self.size, self.taken)
         return operand
 
     def packed(self, shape: Shape, dtype: DType) -> Operand:

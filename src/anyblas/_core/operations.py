@@ -183,7 +183,7 @@ class MatrixProduct(Operation):
     #: The faster method that is permitted, as `gemm` names them.
     precision: str = "ieee"
 
-    def transposed(self) -> MatrixProduct:
+    def transposed(self) -> Self:
         """The same product, as seen with rows and columns exchanged."""
         return replace(
             self,
@@ -192,6 +192,59 @@ class MatrixProduct(Operation):
             b=self.a.transposed(),
             c=self.c and self.c.transposed(),
         )
+
+
+class Rest(Enum):
+    """What becomes of the triangle of `out` that a product leaves out."""
+
+    KEPT = auto()
+    #: It is copied from c, or is zero without c.
+    FILLED = auto()
+    #: It gets the product's mirror image, plus beta c.
+    MIRRORED = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankKUpdate(MatrixProduct):
+    """The same, in one triangle. A Hermitian product's diagonal is real.
+
+    That of c counts as real too, unless the rest is mirrored, or alpha is 0 and beta is 1.
+    """
+
+    structure: Structure
+    rest: Rest
+    #: Whether the mirror image of alpha a b is added too.
+    adds_mirror: bool = False
+
+    def transposed(self) -> Self:
+        return replace(super().transposed(), structure=self.structure.transposed())
+
+
+@dataclass(frozen=True)
+class StructuredMatrixProduct(Operation):
+    """out = alpha A b + beta c, where A is what the full triangle `a` stands for."""
+
+    IN_PLACE = ("b", "c")
+
+    alpha: Scalar
+    a: Operand
+    structure: Structure
+    b: Operand
+    beta: Scalar
+    c: Operand | None
+    precision: str
+
+
+@dataclass(frozen=True)
+class MatrixSolve(Operation):
+    """out = alpha inverse(A) b, where A is the full triangle that `a` stands for."""
+
+    IN_PLACE = ("b",)
+
+    alpha: Scalar
+    a: Operand
+    structure: Structure
+    b: Operand
 
 
 @dataclass(frozen=True)

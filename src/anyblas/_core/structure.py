@@ -61,5 +61,15 @@ class Structure:
     def is_mirrored(self) -> bool:
         return self.kind in (Kind.SYMMETRIC, Kind.HERMITIAN)
 
+    def transposed(self) -> Structure:
+        """That of the transposed view of a full matrix."""
+        sizes = self.columns, self.rows, self.above, self.below
+        return Structure(self.storage, self.kind, *sizes, not self.is_lower)
+
+    def rest(self) -> Structure:
+        """The part of a full matrix that this triangle leaves out."""
+        other = self.transposed()
+        return replace(other, above=-1) if other.is_lower else replace(other, below=-1)
+
     def stored_as(self, storage: Storage) -> Structure:
         return replace(self, storage=storage)

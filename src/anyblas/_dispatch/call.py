@@ -60,6 +60,8 @@ class Call:
             for name, form in self._forms.items()
             if isinstance(form, tuple)
         }
+        #: How many of each operand's last axes are not batch axes.
+        self._ranks = signature.operands | self._rank_of_sides()
         self._check_operands_are_arrays()
         operands = [self.arrays[name] for name in signature.operands if name in self.arrays]
         #: The array whose library, device and type the others follow.
@@ -101,7 +103,7 @@ class Call:
         """An operand of the call's type or of `dtype`, whose last axes are `core` if given."""
         if not self.has(name):
             raise self.refuse(TypeError, f"{name} is None, but must be an array")
-        operand, rank = self.arrays[name].operand, self.signature.operands[name]
+        operand, rank = self.arrays[name].operand, self._ranks[name]
         if operand.dtype != (dtype or self.dtype):
             source = "the result" if dtype else self.first.name
             raise self.refuse(
@@ -129,13 +131,19 @@ class Call:
         return matrix.conjugate() if flag == "C" else matrix
 
     def added(
-        self, name: str, core: Shape, dtype: DType | None = None, *, default: int = 0
+        self,
+        name: str,
+        core: Shape,
+        dtype: DType | None = None,
+        *,
+        default: int = 0,
+        real: bool = False,
     ) -> tuple[Scalar, Operand | None]:
         """beta, and the operand that it scales. With it, beta is required or is `default`."""
         if self.has(name):
             if not (self.has("beta") or default):
                 raise self.refuse(TypeError, f"beta is required where {name} is given")
-            beta = self.scalar("beta") if self.has("beta") else default
+            beta = self.scalar("beta", real=real) if self.has("beta") else default
             return beta, self.operand(name, core, dtype)
         complaint = f"beta must be 0 or None without {name}, since out is never read. Pass {name}"
         if "beta" in self.arrays:
@@ -243,8 +251,22 @@ class Call:
         operand = replace(found.operand, slot=self._slots[name])
         return Array(name, form[0], found.place, operand, found.unwritable)
 
+    def _rank_of_sides(self) -> dict[str, int]:
+        name, first = self.signature.sides, next(iter(self.signature.operands))
+        if name not in self.arrays or first not in self.arrays:
+            return {}
+        sides, matrix = self.arrays[name].operand, self.arrays[first].operand
+        if sides.rank > 1 and sides.rank == matrix.rank - 1:
+            raise self.refuse(
+                ValueError,
+                f"{name} has shape {sides.shape}, which beside {first} of shape {matrix.shape} "
+                f"could be a batch of vectors or of matrices. Write {name}[..., None] or "
+                f"{name}[None]",
+            )
+        return {name: 1} if sides.rank == 1 else {}
+
     def _check_operands_are_arrays(self) -> None:
-        for position, (name, rank) in enumerate(self.signature.operands.items()):
+        for position, (name, rank) in enumerate(self._ranks.items()):
             if name in self.arrays and self.arrays[name].operand.rank >= rank:
                 continue
             if rank == 0 and self.has(name):
@@ -273,7 +295,7 @@ class Call:
 
     def _broadcast(self, operands: list[Array]) -> Shape:
         batches = {
-            each.name: each.operand.shape[: each.operand.rank - self.signature.operands[each.name]]
+            each.name: each.operand.shape[: each.operand.rank - self._ranks[each.name]]
             for each in operands
         }
         try:

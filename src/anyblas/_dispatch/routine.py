@@ -70,10 +70,14 @@ def _prepare(routine: Routine, flags: tuple[Any, ...], *forms: Any) -> Callable[
 
 
 def routine(
-    name: str, operands: dict[str, int], scalars: tuple[str, ...] = (), results: int = 1
+    name: str,
+    operands: dict[str, int],
+    scalars: tuple[str, ...] = (),
+    results: int = 1,
+    sides: str | None = None,
 ) -> Callable[[Describe], Routine]:
     """Make a routine of the function that describes its operation. See Signature."""
-    return lambda describe: Routine(Signature(name, operands, scalars, results), describe)
+    return lambda describe: Routine(Signature(name, operands, scalars, results, sides), describe)
 
 
 def forget_prepared_calls() -> None:

@@ -12,6 +12,8 @@ class Signature:
     scalars: tuple[str, ...] = ()
     #: How many arrays it returns. Each has an entry of `out`.
     results: int = 1
+    #: The operand, if any, that holds right-hand sides: a matrix of them, or one vector.
+    sides: str | None = None
 
     @property
     def outs(self) -> tuple[str, ...]:

@@ -9,7 +9,16 @@ from anyblas._core import operations
 from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Scratch
 from anyblas._devices.device import Program
-from anyblas._host import elementwise, givens, matrix_maps, products, reduction, structured_vector
+from anyblas._host import (
+    elementwise,
+    givens,
+    matrix_maps,
+    products,
+    rank_k_updates,
+    reduction,
+    structured_matrix,
+    structured_vector,
+)
 from anyblas._host.slots import Slots
 
 _EXECUTORS: dict[type[operations.Operation], Callable[[Any, Slots], None]] = {
@@ -25,6 +34,9 @@ _EXECUTORS: dict[type[operations.Operation], Callable[[Any, Slots], None]] = {
     operations.Reduce: reduction.reduce,
     operations.MatrixVector: products.matrix_vector,
     operations.MatrixProduct: products.matrix_product,
+    operations.RankKUpdate: rank_k_updates.rank_k_update,
+    operations.StructuredMatrixProduct: structured_matrix.structured_matrix_product,
+    operations.MatrixSolve: structured_matrix.matrix_solve,
     operations.StructuredProduct: structured_vector.structured_product,
     operations.Solve: structured_vector.solve,
     operations.RankUpdate: matrix_maps.rank_update,

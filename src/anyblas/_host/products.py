@@ -1,51 +1,23 @@
 """Products: the BLAS for each large one, and NumPy for a batch of small ones or other types."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from anyblas._core.operand import Operand
-from anyblas._core.operations import MatrixProduct, MatrixVector
+from anyblas._core.operations import MatrixProduct, MatrixVector, StructuredMatrixProduct
 from anyblas._core.types import INT8
 from anyblas._host import blas
 from anyblas._host.arithmetic import blend
+from anyblas._host.factors import Factor, by_columns
 from anyblas._host.slots import Slots, Values
 
 #: A product is worth a call of its own from this many multiply-adds.
-_LARGE = 1 << 16
+LARGE = 1 << 16
 #: What the BLAS cannot read as it lies is copied in panels, of about this share of its depth.
 _PANELS, _LEAST_PANEL_DEPTH = 8, 128
-
-
-@dataclass(frozen=True)
-class _Factor:
-    """A matrix as it is stored, and whether it stands for its conjugate."""
-
-    stored: Values
-    conjugated: bool
-
-    def transposed(self) -> "_Factor":
-        return _Factor(self.stored.T, self.conjugated)
-
-    def for_blas(self) -> tuple[str, Values, int] | None:
-        """Its flag, memory and leading dimension, if the BLAS can read it as it lies."""
-        if leading := blas.leading_dimension(self.stored.T):
-            return "C" if self.conjugated else "T", self.stored, leading
-        if not self.conjugated and (leading := blas.leading_dimension(self.stored)):
-            return "N", self.stored, leading
-        return None
-
-    def part(self, index: Any) -> tuple[str, Values, int]:
-        """The same for a part of it, which is copied if need be."""
-        part = _Factor(self.stored[index], self.conjugated)
-        if found := part.for_blas():
-            return found
-        values = part.stored.conj() if self.conjugated else part.stored.copy(order="K")
-        copied = _Factor(values, conjugated=False).for_blas()
-        assert copied
-        return copied
 
 
 def matrix_vector(product: MatrixVector, slots: Slots) -> None:
@@ -61,22 +33,29 @@ def matrix_product(product: MatrixProduct, slots: Slots) -> None:
 
 
 def _multiply(product: MatrixProduct, slots: Slots, by_blas: Callable[..., None]) -> None:
-    a, b, c, out = product.a, product.b, product.c, slots.view(product.out)
-    alpha, beta = (
-        slots.scalar(each, a.dtype, core_rank=2) for each in (product.alpha, product.beta)
-    )
-    (rows, depth), columns = a.shape[-2:], b.shape[-1]
-    if (
-        a.dtype not in blas.LETTERS
-        or rows * columns * depth < _LARGE
-        or max(rows, columns, depth) > blas.LARGEST_INTEGER
-    ):
-        sums = _matmul(a, b, slots) if depth and alpha.any() else None
-        out[...] = blend(alpha, sums, beta, c and slots.read(c))
+    a, b, c = product.a, product.b, product.c
+    if not suits_blas(a, b):
+        alpha, beta = (slots.scalar(x, a.dtype, core_rank=2) for x in (product.alpha, product.beta))
+        sums = matmul(a, b, slots) if a.shape[-1] and alpha.any() else None
+        slots.view(product.out)[...] = blend(alpha, sums, beta, c and slots.read(c))
         return
+    for item, alpha, beta, target in prepared_items(product, slots):
+        left, right = (Factor(slots.view(each)[item], each.conjugated) for each in (a, b))
+        by_blas(alpha, left, right, beta, target)
 
-    batch = out.shape[:-2]
-    alphas, betas = (np.broadcast_to(each, (*batch, 1, 1))[..., 0, 0] for each in (alpha, beta))
+
+def prepared_items(
+    product: MatrixProduct | StructuredMatrixProduct, slots: Slots
+) -> Iterator[tuple[tuple[int, ...], Values, Values, Values]]:
+    """The index, alpha, beta and result of each item whose factors count. Others are finished.
+
+    The result holds c by then, as the BLAS expects.
+    """
+    c, out, batch = product.c, slots.view(product.out), product.out.shape[:-2]
+    alphas, betas = (
+        np.broadcast_to(slots.scalar(each, product.a.dtype), batch)
+        for each in (product.alpha, product.beta)
+    )
     for item in np.ndindex(batch):
         alpha, beta, target = alphas[(*item, ...)], betas[(*item, ...)], out[item]
         if c and beta != 0 and (c.conjugated or not c.is_view_of(product.out)):
@@ -85,11 +64,16 @@ def _multiply(product: MatrixProduct, slots: Slots, by_blas: Callable[..., None]
         if alpha == 0:
             target[...] = blend(alpha, None, beta, target)
         else:
-            left, right = (_Factor(slots.view(each)[item], each.conjugated) for each in (a, b))
-            by_blas(alpha, left, right, beta, target)
+            yield item, alpha, beta, target
 
 
-def _matmul(a: Operand, b: Operand, slots: Slots) -> Any:
+def suits_blas(a: Operand, b: Operand) -> bool:
+    """Whether each product of a and b is worth a call of its own."""
+    sizes = *a.shape[-2:], b.shape[-1]
+    return a.dtype in blas.LETTERS and prod(sizes) >= LARGE and max(sizes) <= blas.LARGEST_INTEGER
+
+
+def matmul(a: Operand, b: Operand, slots: Slots) -> Any:
     if a.dtype != INT8:
         return np.matmul(slots.read(a), slots.read(b))
     # NumPy has no fast integer product, and float64 holds these sums exactly.
@@ -97,35 +81,28 @@ def _matmul(a: Operand, b: Operand, slots: Slots) -> Any:
     return sums.astype(np.int64).astype(np.int32)
 
 
-def _gemm(alpha: Values, a: _Factor, b: _Factor, beta: Values, out: Values) -> None:
+def _gemm(alpha: Values, a: Factor, b: Factor, beta: Values, out: Values) -> None:
     """out = alpha a b + beta out."""
-    leading = blas.leading_dimension(out)
-    if not leading:
-        if blas.leading_dimension(out.T):
-            _gemm(alpha, b.transposed(), a.transposed(), beta, out.T)
-        else:
-            dense = out.copy(order="F")
-            _gemm(alpha, a, b, beta, dense)
-            out[...] = dense
-        return
-
-    depth = step = a.stored.shape[1]
-    if not (a.for_blas() and b.for_blas()):
-        step = max(_LEAST_PANEL_DEPTH, depth // _PANELS)
-    for start in range(0, depth, step):
-        panel = slice(start, start + step)
-        (a_flag, *a_memory), (b_flag, *b_memory) = a.part((..., panel)), b.part(panel)
-        sizes = *out.shape, min(step, depth - start)
-        name = blas.LETTERS[out.dtype] + "gemm"
-        blas.call(name, a_flag, b_flag, *sizes, alpha, *a_memory, *b_memory, beta, out, leading)
-        beta = np.ones_like(beta)
+    with by_columns(out) as (target, is_transposed):
+        if is_transposed:
+            a, b = b.transposed(), a.transposed()
+        depth = step = a.stored.shape[1]
+        if not (a.for_blas() and b.for_blas()):
+            step = max(_LEAST_PANEL_DEPTH, depth // _PANELS)
+        name, result = blas.LETTERS[out.dtype] + "gemm", (target, blas.leading_dimension(target))
+        for start in range(0, depth, step):
+            panel = slice(start, start + step)
+            (a_flag, *a_memory), (b_flag, *b_memory) = a.part((..., panel)), b.part(panel)
+            sizes = *target.shape, min(step, depth - start)
+            blas.call(name, a_flag, b_flag, *sizes, alpha, *a_memory, *b_memory, beta, *result)
+            beta = np.ones_like(beta)
 
 
-def _gemv(alpha: Values, a: _Factor, x: _Factor, beta: Values, out: Values) -> None:
+def _gemv(alpha: Values, a: Factor, x: Factor, beta: Values, out: Values) -> None:
     """The same, where x and out have one column."""
     if a.conjugated and not a.for_blas():
         np.conjugate(out, out=out)
-        plain, flipped = _Factor(a.stored, False), _Factor(x.stored, not x.conjugated)
+        plain, flipped = Factor(a.stored, False), Factor(x.stored, not x.conjugated)
         _gemv(np.asarray(alpha.conj()), plain, flipped, np.asarray(beta.conj()), out)
         np.conjugate(out, out=out)
         return

@@ -39,7 +39,7 @@ def solve(operation: Solve, slots: Slots) -> None:
         for item in np.ndindex(x.shape[:-1]):
             _triangular_by_blas("sv", operation, a[item], x[item])
     else:
-        _substitute(operation, a, x)
+        substitute(operation.structure, operation.transposed, a, x)
     slots.view(operation.out)[...] = x.conj() if operation.a.conjugated else x
 
 
@@ -119,13 +119,14 @@ def _product_by_lines(product: StructuredProduct, a: Values, x: Values, sums: Va
                 add(columns, (values.conj() if kind is Kind.HERMITIAN else values) * x[..., rows])
 
 
-def _substitute(operation: Solve, a: Values, x: Values) -> None:
-    structure, order = operation.structure, range(x.shape[-1])
-    for j in order if structure.is_lower != operation.transposed else reversed(order):
+def substitute(structure: Structure, transposed: bool, a: Values, x: Values) -> None:
+    """Solve in place, a column at a time for the whole batch."""
+    order = range(x.shape[-1])
+    for j in order if structure.is_lower != transposed else reversed(order):
         rows, values, diagonal = structures.column_beside_diagonal(a, structure, j)
-        if operation.transposed:
+        if transposed:
             x[..., j] -= (values * x[..., rows]).sum(axis=-1)
         if structure.kind is not Kind.UNIT:
             x[..., j] = divide(x[..., j], diagonal)
-        if not operation.transposed:
+        if not transposed:
             x[..., rows] -= values * x[..., j, None]

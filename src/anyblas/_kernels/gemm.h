@@ -5,17 +5,26 @@
 // A_ALONG_DEPTH and B_ALONG_DEPTH say which of the two is contiguous. The including file first
 // defines RUN, the number of neighbouring results in a row that a thread writes at once.
 
+#include "gemm_triangles.h"
 #include "result.h"
+
+#ifndef CLUSTER  // The groups that take one task together, in tiles above each other.
+#define CLUSTER 1
+#define PARTS 1  // The elements of a panel's depth that stand for one of the matrix's.
+#endif
 
 typedef struct {
     int64 depth, slice_depth;  // The length of the sum, and of each slice.
     int64 row_tiles, column_tiles;
+    // Tasks go down a band of this many tiles before they go across, so that those which run
+    // together share their panels in the cache.
+    int64 band;
     int64 a_packed, b_packed;
 } Work;
 
-#define PRODUCT_PARAMETERS                  \
-    RESULT_PARAMETERS, Work work,           \
-    GLOBAL const input *a, Layout a_layout, \
+#define PRODUCT_PARAMETERS                           \
+    RESULT_PARAMETERS, Work work, Triangle triangle, \
+    GLOBAL const input *a, Layout a_layout,          \
     GLOBAL const input *b, Layout b_layout
 
 typedef struct {
@@ -24,22 +33,42 @@ typedef struct {
     int64 begin, depth;  // The range of the sum.
 } Task;
 
-// Groups go down a band of this many row tiles before they go across, so that those which run
-// together share their panels in the cache.
-#define BAND 8
+DEVICE int64 task_count(const Work work, const Extent extent, const Batch batch) {
+    return batch.count * extent.slices * work.row_tiles * work.column_tiles;
+}
 
-DEVICE Task task_of(int64 group, const Work work, const Extent extent) {
+DEVICE Task task_of(int64 number, const Work work, const Triangle triangle, const Extent extent,
+                    const Batch batch) {
+    const bool in_b = is_in(triangle, IN_B), in_factor = in_b || is_in(triangle, IN_A);
+    // Bands lie so that their tiles meet about as much of a triangular factor.
+    const int64 lines = in_b ? work.column_tiles : work.row_tiles;
+    const int64 places = in_b ? work.row_tiles : work.column_tiles;
     Task task;
-    task.item = group;
-    int64 band = take_digit(&task.item, work.row_tiles * work.column_tiles);
+    task.item = in_factor ? snaked(number, triangle, task_count(work, extent, batch)) : number;
+    int64 band = take_digit(&task.item, lines * places);
     task.slice = take_digit(&task.item, extent.slices);
-    int64 column_tile = take_digit(&band, BAND * work.column_tiles);
-    const int64 row_tile = take_digit(&column_tile, smaller(BAND, work.row_tiles - band * BAND));
-    task.row = (band * BAND + row_tile) * TILE_M;
-    task.column = column_tile * TILE_N;
+    int64 place = take_digit(&band, work.band * places);
+    int64 line = band * work.band + take_digit(&place, smaller(work.band, lines - band * work.band));
+    if (is_in(triangle, IN_RESULT)) unfold(&line, &place, extent.side, extent.rows, places);
+    if (in_factor && triangle.side > 0) line = lines - 1 - line;  // The deepest come first.
+    task.row = (in_b ? place : line) * (TILE_M * CLUSTER);
+    task.column = (in_b ? line : place) * TILE_N;
+
     task.begin = task.slice * work.slice_depth;
-    task.depth = smaller(work.slice_depth, work.depth - task.begin);
+    int64 end = smaller(task.begin + work.slice_depth, work.depth);
+    if (in_factor) {
+        const int span = PARTS * (in_b ? TILE_N : TILE_M * CLUSTER);
+        if (triangle.side > 0) end = smaller(end, (line + 1) * span);
+        else task.begin = larger(task.begin, line * span);
+    }
+    task.depth = larger(0, end - task.begin);
     return task;
+}
+
+// The lead of a triangular factor's first panel. See gemm_triangles.h.
+DEVICE int lead_of(const Task task, const Triangle triangle) {
+    if (is_in(triangle, IN_A)) return task.row - task.begin / PARTS;
+    return is_in(triangle, IN_B) ? task.column - task.begin / PARTS : 0;
 }
 
 typedef struct ALIGNED(16) { value at[RUN]; } Run;

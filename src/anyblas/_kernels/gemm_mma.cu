@@ -51,6 +51,15 @@ template <bool IS_A_, int OUTER, bool ALONG_DEPTH_> struct Panel {
                 copy_async(first + l * PITCH * sizeof(input), source, l < lines ? bytes : 0);
         next += ALONG_DEPTH ? TILE_K : TILE_K * line_stride;
     }
+
+    // A thread sees its own copies before any barrier, and so masks those.
+    __device__ __forceinline__ void mask(input *panel, const Triangle &triangle, int lead) const {
+        if (!needs_mask(triangle, lead, OUTER, TILE_K)) return;
+#pragma unroll 1
+        for (int l = line; l < LINES; l += LINE_STEP)
+            mask_in_place((Pack *)(panel + l * PITCH + place), triangle,
+                          lead + (ALONG_DEPTH ? l - place : place - l), ALONG_DEPTH);
+    }
 };
 
 using PanelA = Panel<true, TILE_M, A_ALONG_DEPTH>;
@@ -88,7 +97,9 @@ DEVICE void write_strip(const Result &result, const Extent &extent, int64 row, i
 
     const int rows = smaller(extent.rows - row, 16),
               columns = smaller(extent.columns - column, WARP_N);
-    if (extent.packed && columns % RUN == 0) {
+    const bool is_inside = TRIANGLE != IN_RESULT ||
+                           (extent.side > 0 ? row >= column + WARP_N : column >= row + 16);
+    if (is_inside && extent.packed && columns % RUN == 0) {
 #pragma unroll 2
         for (int at = lane_index() * RUN; at < 16 * WARP_N; at += 32 * RUN) {
             const int i = at / WARP_N, j = at % WARP_N;
@@ -99,15 +110,23 @@ DEVICE void write_strip(const Result &result, const Extent &extent, int64 row, i
 #pragma unroll 1
         for (int at = lane_index(); at < 16 * WARP_N; at += 32) {
             const int i = at / WARP_N, j = at % WARP_N;
-            if (i < rows && j < columns)
-                write_element(result, row + i, column + j, slab[i * SLAB_PITCH + j]);
+            if (i >= rows || j >= columns) continue;
+            const value sum = slab[i * SLAB_PITCH + j];
+            if (TRIANGLE == IN_RESULT) write_if_inside(result, extent, row + i, column + j, sum);
+            else write_element(result, row + i, column + j, sum);
         }
+    }
+    if (TRIANGLE == IN_RESULT && extent.mirrored) {
+        const int i = lane_index() % 16;
+#pragma unroll 2
+        for (int j = lane_index() / 16; i < rows && j < columns; j += 2)
+            write_mirror(result, extent, row + i, column + j, slab[i * SLAB_PITCH + j]);
     }
 }
 
 KERNEL void gemm_mma(int64 first_group, PRODUCT_PARAMETERS) {
     input *ring = (input *)dynamic_shared_memory();
-    const Task task = task_of(enter_group(first_group), work, extent);
+    const Task task = task_of(enter_group(first_group), work, triangle, extent, batch);
     const int warp = threadIdx.x / 32;
     const int row = warp / (TILE_N / WARP_N) * WARP_M, column = warp % (TILE_N / WARP_N) * WARP_N;
 
@@ -124,11 +143,19 @@ KERNEL void gemm_mma(int64 first_group, PRODUCT_PARAMETERS) {
         }
         commit_copies();
     };
+    int lead = lead_of(task, triangle);
+    auto await = [&](int stage) {
+        await_copies<STAGES - 2>();
+        input *panels = ring + stage * STAGE_SIZE;
+        if (TRIANGLE == IN_A) panel_a.mask(panels, triangle, lead);
+        if (TRIANGLE == IN_B) panel_b.mask(panels + PanelA::SIZE, triangle, lead);
+        lead -= TILE_K;
+        __syncthreads();
+    };
 
 #pragma unroll 1
     for (int stage = 0; stage < STAGES - 1; stage++) fetch(stage, depth - stage * TILE_K);
-    await_copies<STAGES - 2>();
-    __syncthreads();
+    await(0);
 
     Block blocks[STRIPS_M][2 * STRIPS_N] = {};
     Strips strips[2];
@@ -137,11 +164,9 @@ KERNEL void gemm_mma(int64 first_group, PRODUCT_PARAMETERS) {
 #pragma unroll
         for (int step = 0; step < STEPS; step++) {
             if (step == STEPS - 1) {
-                // Past this barrier the next panel has arrived, and no warp reads the current one.
-                await_copies<STAGES - 2>();
-                __syncthreads();
                 free_stage = stage;
                 stage = stage + 1 == STAGES ? 0 : stage + 1;
+                await(stage);  // Past this the next panel is whole, and no warp reads the last.
             }
             strips[(step + 1) % 2].load(ring + stage * STAGE_SIZE, row, column,
                                         (step + 1) % STEPS * MMA_K);

@@ -73,6 +73,16 @@ DEVICE void fetch(Mover *mover, int64 depth_left) {
     mover->next += TILE_K * (mover->along_depth ? mover->place_stride : mover->line_stride);
 }
 
+DEVICE void mask(Mover *mover, const Triangle triangle, int lead) {
+    if (!needs_mask(triangle, lead, mover->tile, TILE_K)) return;
+#pragma unroll
+    for (int f = 0; f < FETCHES; f++) {
+        const int ahead = mover->line + f * mover->line_step - mover->place;
+        mover->packs[f] = masked(mover->packs[f], triangle,
+                                 lead + (mover->along_depth ? ahead : -ahead), mover->along_depth);
+    }
+}
+
 // Stores the fetched panel, with its outer axis contiguous.
 DEVICE void deposit(const Mover *mover, const Layout layout, LOCAL Run *panel) {
 #pragma unroll
@@ -102,7 +112,7 @@ DEVICE int spread(int thread, int threads, int i) {
 
 KERNEL void gemm_tiled(int64 first_group, PRODUCT_PARAMETERS) {
     SHARED Run a_panels[2][TILE_K * PITCH(TILE_M)], b_panels[2][TILE_K * PITCH(TILE_N)];
-    const Task task = task_of(enter_group(first_group), work, extent);
+    const Task task = task_of(enter_group(first_group), work, triangle, extent, batch);
     const int thread_row = thread_index() / STRIP % THREAD_ROWS;
     const int thread_column =
         thread_index() / (STRIP * THREAD_ROWS) * STRIP + thread_index() % STRIP;
@@ -122,7 +132,9 @@ KERNEL void gemm_tiled(int64 first_group, PRODUCT_PARAMETERS) {
 
     int64 left = is_zero(read_scalar(alphas, alpha_scalar, batch, task.item)) ? 0 : task.depth;
     fetch(&a_mover, left), fetch(&b_mover, left);
-    for (int side = 0; left > 0; side ^= 1) {
+    for (int side = 0, lead = lead_of(task, triangle); left > 0; side ^= 1, lead -= TILE_K) {
+        if (is_in(triangle, IN_A)) mask(&a_mover, triangle, lead);
+        if (is_in(triangle, IN_B)) mask(&b_mover, triangle, lead);
         // The other side may still be in use. This one was left before the previous barrier.
         deposit(&a_mover, a_layout, a_panels[side]), deposit(&b_mover, b_layout, b_panels[side]);
         synchronize_group();
@@ -148,7 +160,8 @@ KERNEL void gemm_tiled(int64 first_group, PRODUCT_PARAMETERS) {
     }
 
     const Result result = open_result(RESULT_ARGUMENTS, task.item, task.slice);
-    if (extent.packed && task.column + TILE_N <= extent.columns) {
+    const bool is_plain = !extent.side || (task.row != task.column && !extent.mirrored);
+    if (is_plain && extent.packed && task.column + TILE_N <= extent.columns) {
 #pragma unroll
         for (int i = 0; i < THREAD_M; i++) {
             const int64 row = task.row + spread(thread_row, THREAD_ROWS, i);
@@ -171,7 +184,8 @@ KERNEL void gemm_tiled(int64 first_group, PRODUCT_PARAMETERS) {
     for (int i = 0; i < THREAD_M * THREAD_N; i++) {
         const int64 row = task.row + spread(thread_row, THREAD_ROWS, i / THREAD_N);
         const int64 column = task.column + spread(thread_column, THREAD_COLUMNS, i % THREAD_N);
-        if (row < extent.rows && column < extent.columns)
-            write_element(result, row, column, copy[i]);
+        if (row >= extent.rows || column >= extent.columns) continue;
+        write_if_inside(result, extent, row, column, copy[i]);
+        write_mirror(result, extent, row, column, copy[i]);
     }
 }

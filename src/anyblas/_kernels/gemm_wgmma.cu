@@ -60,13 +60,39 @@ DEVICE void multiply_panels(Sums &sums, uint a_panel, uint b_panel, bool adds) {
                       b + step * (B_ALONG_DEPTH ? 2 : 128), adds || step > 0);
 }
 
+// All the multiplying warps mask a panel together. Line l holds its pack p at place p ^ l % 8.
+template <bool ALONG_DEPTH, int OUTER>
+DEVICE void mask_panel(const Ring &ring, uint start, Triangle triangle, int lead) {
+    if (!needs_mask(triangle, lead, OUTER, LINE)) return;
+    Pack *packs = (Pack *)(dynamic_shared_memory() + (start - ring.start));
+#pragma unroll
+    for (int part = 0; part < PARTS; part++, packs += OUTER * 8) {
+#pragma unroll 1
+        for (int at = threadIdx.x; at < OUTER * 8; at += 32 * MULTIPLIERS) {
+            const int line = at / 8, place = (at ^ line) % 8 * PACK;
+            const int ahead = ALONG_DEPTH ? line - place : line / 64 * 64 + place - line % 64;
+            mask_in_place(packs + at, triangle, lead + ahead, ALONG_DEPTH);
+        }
+        if (triangle.diagonal == UNIT_DIAGONAL) triangle.diagonal = ZERO_DIAGONAL;  // The low part.
+    }
+    publish_shared_memory();
+    synchronize_first<32 * MULTIPLIERS>();
+}
+
+DEVICE void await_stage(const Ring &ring, const Triangle &triangle, int lead) {
+    await_phase(ring.full(), ring.lap);
+    if (TRIANGLE == IN_A) mask_panel<A_ALONG_DEPTH, TILE_M>(ring, ring.a_panel(0), triangle, lead);
+    if (TRIANGLE == IN_B) mask_panel<B_ALONG_DEPTH, TILE_N>(ring, ring.b_panel(0), triangle, lead);
+}
+
 DEVICE void release(uint empty) {
     const int lane = threadIdx.x % 32;
     if (CLUSTER == 1 && lane == 0) arrive(empty);
     if (CLUSTER > 1 && lane < CLUSTER) arrive_in(lane, empty);
 }
 
-DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
+DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset,
+                          const Triangle &triangle, int lead) {
 #pragma unroll
     for (int i = 0; i < TILE_N / 2; i++) sums[i] = 0;
     if constexpr (PARTS == 1) {
@@ -74,7 +100,7 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
         uint previous = 0;
 #pragma unroll 1
         for (int step = 0; step < steps; step++, ring.advance()) {
-            await_phase(ring.full(), ring.lap);
+            await_stage(ring, triangle, lead - step * LINE);
             begin_products();
             multiply_panels(sums, ring.a_panel(0) + a_offset, ring.b_panel(0), true);
             commit_products();
@@ -90,7 +116,7 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
         Sums stage_sums = {};
 #pragma unroll 1
         for (int step = 0; step < steps; step++, ring.advance()) {
-            await_phase(ring.full(), ring.lap);
+            await_stage(ring, triangle, lead - step * LINE);
             begin_products();
             multiply_panels(stage_sums, ring.a_panel(1) + a_offset, ring.b_panel(0), false);
             multiply_panels(stage_sums, ring.a_panel(0) + a_offset, ring.b_panel(1), true);
@@ -114,7 +140,8 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
 KERNEL IN_CLUSTERS
 void gemm_wgmma(int64 first_group, const __grid_constant__ TensorMap a_map,
                 const __grid_constant__ TensorMap b_map, const __grid_constant__ TensorMap out_map,
-                RESULT_PARAMETERS, Work work, int64 a_items, int64 b_items, int64 has_out_map) {
+                RESULT_PARAMETERS, Work work, Triangle triangle,
+                int64 a_items, int64 b_items, int64 has_out_map) {
     uchar *memory = dynamic_shared_memory();
     Ring ring = {shared_address(memory)};
     const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0), rank = blockIdx.x % CLUSTER;
@@ -129,12 +156,12 @@ void gemm_wgmma(int64 first_group, const __grid_constant__ TensorMap a_map,
     if (CLUSTER > 1) synchronize_cluster();
     else __syncthreads();
     const int64 first_task = enter_group(first_group) / CLUSTER;
-    const int64 tasks = batch.count * extent.slices * work.row_tiles * work.column_tiles;
+    const int64 tasks = task_count(work, extent, batch);
 
     auto for_each_task = [&](auto visit) {
         for (int64 number = first_task; number < tasks; number += gridDim.x / CLUSTER) {
-            Task task = task_of(number, work, extent);
-            task.row = task.row * CLUSTER + rank * TILE_M;
+            Task task = task_of(number, work, triangle, extent, batch);
+            task.row += rank * TILE_M;
             const bool skips = is_zero(read_scalar(alphas, alpha_scalar, batch, task.item));
             visit(task, skips ? 0 : ((int)task.depth + TILE_K - 1) / TILE_K);
         }
@@ -168,7 +195,8 @@ void gemm_wgmma(int64 first_group, const __grid_constant__ TensorMap a_map,
                                memory + BOXES_START + warp * BOXES * BOX_BYTES};
         for_each_task([&](const Task &task, int steps) {
             Sums sums;
-            multiply_tile(sums, ring, steps, warp / 4 * SQUARE_BYTES);
+            multiply_tile(sums, ring, steps, warp / 4 * SQUARE_BYTES, triangle,
+                          lead_of(task, triangle));
             writer.write(open_result(RESULT_ARGUMENTS, task.item, task.slice),
                          task.slice * batch.count + task.item, task.row + 16 * warp, task.column,
                          sums);

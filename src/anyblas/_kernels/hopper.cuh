@@ -42,6 +42,11 @@ DEVICE void arrive_in(uint rank, uint barrier) {
                  :: "r"(barrier), "r"(rank) : "memory");
 }
 
+// A barrier for the group's first THREADS threads.
+template <int THREADS> DEVICE void synchronize_first() {
+    asm volatile("bar.sync 1, %0;" :: "n"(THREADS) : "memory");
+}
+
 DEVICE void synchronize_cluster() {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
@@ -61,19 +66,21 @@ DEVICE void load_box(uint to, const TensorMap &map, int x, int y, int item, uint
                         "h"((ushort)((1 << GROUPS) - 1)) : "memory");
 }
 
-// Each thread that has written shared memory calls this before the copy engine reads it.
-DEVICE void publish_to_copy_engine() {
+// Each thread that has written shared memory calls this before the copy engine or a warp group's
+// product reads it.
+DEVICE void publish_shared_memory() {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
 // Starts to copy one box out, less what lies past the edges. Lines must end on a 16-byte boundary.
 DEVICE void store_box(const TensorMap &map, int x, int y, int item, uint from) {
     asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
-                 "cp.async.bulk.commit_group;"
                  :: "l"(&map), "r"(x), "r"(y), "r"(item), "r"(from) : "memory");
 }
 
-// Waits until no more than PENDING of this thread's stores have yet to read shared memory.
+DEVICE void commit_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
+
+// Waits until no more than PENDING of this thread's committed groups have yet to read their boxes.
 template <int PENDING> DEVICE void await_stores() {
     asm volatile("cp.async.bulk.wait_group.read %0;" :: "n"(PENDING) : "memory");
 }

@@ -2,7 +2,7 @@
 // copies bit for bit, between any two kinds of storage. tiles.h maps threads to elements.
 //
 // `written` is all that is written, `read` the part that comes from a and not from zero, and
-// `updated` the part that gets the terms.
+// `updated` the part that gets the terms. A `hermitian` diagonal comes out real.
 
 #include "tiles.h"
 
@@ -22,6 +22,10 @@ DEVICE Spot unfolded(Spot spot, const Region region) {
     if (partner == spot.column) spot.row = rows;
     spot.column = partner;
     return spot;
+}
+
+DEVICE bool is_diagonal(const Spot spot, int e) {
+    return row_of(spot) + e / COLUMNS * spot.lanes == column_of(spot) + e % COLUMNS;
 }
 
 KERNEL void update_tiles(int64 first_group, Batch batch, Tiling tiling,
@@ -62,7 +66,12 @@ KERNEL void update_tiles(int64 first_group, Batch batch, Tiling tiling,
     if (a_crosswise) tile = turned(tile, spot, room);
 
 #pragma unroll
-    for (int e = 0; e < ELEMENTS; e++) tile.at[e] = resolve_element(a_matrix.layout, tile.at[e]);
+    for (int e = 0; e < ELEMENTS; e++) {
+        tile.at[e] = resolve_element(a_matrix.layout, tile.at[e]);
+#if IS_COMPLEX && TERMS == 0
+        if (hermitian && is_diagonal(spot, e)) tile.at[e].im = 0;
+#endif
+    }
     if (!is_zero(alpha)) {
         const uint inside = elements_in(updated, spot);
 #pragma unroll
@@ -72,8 +81,7 @@ KERNEL void update_tiles(int64 first_group, Batch batch, Tiling tiling,
             if (TERMS > 1)
                 sum = multiply_add(conjugate_if(hermitian, scale(alpha, row_ys[p])),
                                    conjugate_if(hermitian, column_xs[q]), sum);
-            if (hermitian && row_of(spot) + p * spot.lanes == column_of(spot) + q)
-                sum = make_value(real_part(sum), 0);
+            if (hermitian && is_diagonal(spot, e)) sum = make_value(real_part(sum), 0);
             if (has_bit(inside, e)) tile.at[e] = to_output(sum);
         }
     }

@@ -1,6 +1,5 @@
-// How a warp's 16 rows of a wgmma product leave: through shared memory, a box of 128-byte lines at
-// a time. The copy engine takes the boxes of a packed result, while the warp goes on to its next
-// tile.
+// How a warp's 16 rows of a wgmma product leave: through shared memory, a box at a time. The copy
+// engine takes the boxes of a packed result, while the warp goes on to its next tile.
 
 #include "hopper.cuh"
 #include "result.h"
@@ -10,91 +9,126 @@ constexpr int BOX_COLUMNS = 128 / sizeof(output), BOX_BYTES = 16 * 128;
 
 struct ALIGNED(2 * sizeof(output)) Pair { output at[2]; };
 
-// Each line's 16-byte pieces are permuted by its number, as the copy engine expects.
-DEVICE output *place_in_box(uchar *box, int i, int j) {
-    return (output *)(box + i * 128 + (j * sizeof(output) ^ i % 8 * 16));
-}
+// 16 rows by BOX_COLUMNS of the sums, or if TURNED their mirror image. Its lines are rows of `out`.
+template <bool TURNED> struct Box {
+    static constexpr int LINES = TURNED ? BOX_COLUMNS : 16, LINE = TURNED ? 16 : BOX_COLUMNS;
+
+    uchar *memory;
+    const Extent &extent;
+    int row, column;  // Its corner in `out`.
+
+    // A long line's 16-byte pieces are permuted by its number, as the copy engine expects.
+    __device__ output *at(int i, int j) const {
+        return (output *)(TURNED ? memory + (i * LINE + j) * sizeof(output)
+                                 : memory + i * 128 + (j * sizeof(output) ^ i % 8 * 16));
+    }
+
+    // The elements to be written are those for which this is not negative.
+    __device__ int distance(int i, int j) const {
+        if (TRIANGLE != IN_RESULT) return 0;
+        const int inward = (int)extent.side * (row + i - column - j);
+        return TURNED ? -inward - 1 : inward;
+    }
+
+    __device__ bool is_empty() const {
+        return row >= extent.rows || column >= extent.columns ||
+               max(distance(LINES - 1, 0), distance(0, LINE - 1)) < 0;
+    }
+
+    __device__ bool is_inside() const {
+        return min(distance(LINES - 1, 0), distance(0, LINE - 1)) >= 0;
+    }
+
+    // Calls `visit` with the places in the box and in `matrix` of each run, or else each element.
+    template <typename Element, typename Visit>
+    __device__ __forceinline__ void pair_with(Element *matrix, const int64 (&strides)[2],
+                                              Visit visit) const {
+        const int lane = threadIdx.x % 32, rows = extent.rows - row,
+                  columns = extent.columns - column;
+        matrix += row * strides[0] + column * strides[1];
+        if (extent.packed && columns >= LINE && is_inside()) {
+#pragma unroll
+            for (int first = 0; first < LINES * LINE; first += 32 * RUN) {
+                const int i = first / LINE + lane * RUN / LINE, j = lane * RUN % LINE;
+                if (i < rows) visit((uint4 *)at(i, j), (uint4 *)(matrix + i * strides[0] + j));
+            }
+        } else {
+#pragma unroll 4
+            for (int place = lane; place < min(rows, LINES) * LINE; place += 32) {
+                const int i = place / LINE, j = place % LINE;
+                if (j < columns && distance(i, j) >= 0)
+                    visit(at(i, j), (output *)(matrix + i * strides[0] + j * strides[1]));
+            }
+        }
+    }
+
+    // Puts the results of a thread's sums in place of the elements of c, if it `adds` those.
+    __device__ __forceinline__ void fill(const Result &result, const value *sums, bool adds) const {
+        auto blended = [&](value sum, output added) {
+            return adds ? blend_output(result, sum, added) : to_output(result.alpha * sum);
+        };
+#pragma unroll
+        for (int s = 0; s < BOX_COLUMNS / 2; s += 2) {
+            const int i = threadIdx.x % 32 / 4 + s % 4 * 4, j = s / 4 * 8 + threadIdx.x % 4 * 2;
+            if (TURNED) {
+                *at(j, i) = blended(sums[s], *at(j, i));
+                *at(j + 1, i) = blended(sums[s + 1], *at(j + 1, i));
+            } else {
+                const Pair old = *(Pair *)at(i, j);
+                *(Pair *)at(i, j) = {blended(sums[s], old.at[0]), blended(sums[s + 1], old.at[1])};
+            }
+        }
+    }
+};
+
+DEVICE void store_by_thread(output *to, output element) { *to = element; }
+DEVICE void store_by_thread(uint4 *to, uint4 run) { store_16_bytes(to, run); }
 
 struct ResultWriter {
     const TensorMap &map;
     const Extent &extent;
-    bool by_copy_engine;
+    bool has_map;
     uchar *boxes;  // BOXES of them, used in turn.
     int turn = 0;
 
     // `item` is the matrix's place in the tensor map.
     __device__ __forceinline__ void write(const Result &result, int item, int row, int column,
                                           const Sums &sums) {
-        const int lane = threadIdx.x % 32, rows = extent.rows - row;
 #pragma unroll
         for (int first = 0; first < TILE_N; first += BOX_COLUMNS) {
-            const int columns = extent.columns - column - first;
-            if (rows <= 0 || columns <= 0) break;
-            uchar *box = boxes + turn * BOX_BYTES;
-            turn = turn + 1 == BOXES ? 0 : turn + 1;
-            if (lane == 0) await_stores<BOXES - 1>();
-            __syncwarp();
-
-            const bool adds = !is_zero(result.beta);
-            if (adds) fetch_added(result, row, column + first, rows, columns, box);
-            auto fill = [&](bool adds) {
-#pragma unroll
-                for (int s = 0; s < BOX_COLUMNS / 2; s += 2) {
-                    Pair &pair =
-                        *(Pair *)place_in_box(box, lane / 4 + s % 4 * 4, s / 4 * 8 + lane % 4 * 2);
-                    Pair both = adds ? pair : Pair{};
-#pragma unroll
-                    for (int i = 0; i < 2; i++) {
-                        const value sum = sums[first / 2 + s + i];
-                        both.at[i] = adds ? blend_output(result, sum, both.at[i])
-                                          : to_output(result.alpha * sum);
-                    }
-                    pair = both;
-                }
-            };
-            if (adds) fill(true);
-            else fill(false);
-
-            publish_to_copy_engine();
-            __syncwarp();
-            if (!by_copy_engine) store_by_threads(result, row, column + first, rows, columns, box);
-            else if (lane == 0) store_box(map, column + first, row, item, shared_address(box));
+            send<false>(result, item, row, column + first, sums + first / 2);
+            if (TRIANGLE == IN_RESULT && extent.mirrored)
+                send<true>(result, item, column + first, row, sums + first / 2);
         }
     }
 
-    __device__ __forceinline__ void fetch_added(const Result &result, int row, int column, int rows,
-                                                int columns, uchar *box) {
-        const output *corner = result.c + row * result.c_strides[0] + column * result.c_strides[1];
-        if (extent.packed && columns >= BOX_COLUMNS) {
-#pragma unroll
-            for (int i = threadIdx.x % 32 / 8, j = threadIdx.x % 8 * RUN, step = 0; step < 4;
-                 step++, i += 4)
-                if (i < rows)
-                    *(uint4 *)place_in_box(box, i, j) =
-                        __ldcg((const uint4 *)(corner + i * result.c_strides[0] + j));
-        } else {
-            for_each_element(rows, columns, [&](int i, int j) {
-                *place_in_box(box, i, j) =
-                    corner[i * result.c_strides[0] + j * result.c_strides[1]];
-            });
-        }
+    template <bool TURNED>
+    __device__ __forceinline__ void send(const Result &result, int item, int row, int column,
+                                         const value *sums) {
+        const Box<TURNED> box = {boxes + turn * BOX_BYTES, extent, row, column};
+        if (box.is_empty()) return;
+        const bool leads = threadIdx.x % 32 == 0;
+        turn = turn + 1 == BOXES ? 0 : turn + 1;
+        if (leads) await_stores<BOXES - 1>();
         __syncwarp();
-    }
 
-    __device__ __forceinline__ void store_by_threads(const Result &result, int row, int column,
-                                                     int rows, int columns, uchar *box) {
-        output *corner = result.out + row * result.out_strides[0] + column * result.out_strides[1];
-        for_each_element(rows, columns, [&](int i, int j) {
-            corner[i * result.out_strides[0] + j * result.out_strides[1]] =
-                *place_in_box(box, i, j);
-        });
-    }
+        if (is_zero(result.beta)) {
+            box.fill(result, sums, false);
+        } else {
+            box.pair_with(result.c, result.c_strides,
+                          [](auto *near, auto *far) { *near = __ldcg(far); });
+            __syncwarp();
+            box.fill(result, sums, true);
+        }
 
-    template <typename Visit>
-    static __device__ __forceinline__ void for_each_element(int rows, int columns, Visit visit) {
-#pragma unroll 1
-        for (int j = threadIdx.x % 32; j < min(columns, BOX_COLUMNS); j += 32)
-#pragma unroll 4
-            for (int i = 0; i < min(rows, 16); i++) visit(i, j);
+        publish_shared_memory();
+        __syncwarp();
+        if (TURNED || !has_map || !box.is_inside())
+            box.pair_with(result.out, result.out_strides,
+                          [](auto *near, auto *far) { store_by_thread(far, *near); });
+        else if (leads)
+            store_box(map, column, row, item, shared_address(box.memory));
+        // Even an empty group counts, so that each box's own is the oldest when its turn comes.
+        if (leads) commit_stores();
     }
 };

@@ -98,6 +98,15 @@ def copy_tiles(out: Operand, x: Operand, target: Target) -> list[Launch]:
     return _update(batch, Matrix.of(out), Matrix.of(x), None, False, target)
 
 
+def copy_part(
+    out: Operand, x: Operand | None, part: Structure, target: Target, *, real_diagonal: bool = False
+) -> list[Launch]:
+    """Copy the stored part of full matrices, or without x fill it with zeros."""
+    batch = Batch(out.shape[:-2], out.dtype)
+    source = x and Matrix.of(x, part)
+    return _update(batch, Matrix.of(out, part), source, None, False, target, real_diagonal)
+
+
 def plan_rank_update(update: RankUpdate, target: Target, scratch: Scratch) -> list[Launch]:
     update = collapse_batch(update, update.x.rank - 1)
     batch, structure = Batch(update.x.shape[:-1], update.x.dtype), update.structure
@@ -122,6 +131,7 @@ def _update(
     update: RankUpdate | None,
     fills_rest: bool,
     target: Target,
+    real_diagonal: bool = False,
 ) -> list[Launch]:
     x, y = (update.x, update.y) if update else (None, None)
     if out.is_along_rows:
@@ -141,7 +151,7 @@ def _update(
         "x": batch.memory(x),
         "y": batch.memory(y),
         "alphas": batch.value(update.alpha if update else 0),
-        "hermitian": bool(update and update.structure.kind is Kind.HERMITIAN),
+        "hermitian": update.structure.kind is Kind.HERMITIAN if update else real_diagonal,
         "folded": tiling.is_folded,
     }
     terms = 1 + update.adds_mirror if update else 0

@@ -1,6 +1,7 @@
 """Plans for the product of two matrices. See gemm.h."""
 
 from dataclasses import replace
+from math import inf
 
 from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import PACK_BYTES, Operand, Scratch
@@ -11,37 +12,79 @@ from anyblas._planners import panels
 from anyblas._planners.arguments import Batch
 from anyblas._planners.matrix_vector import is_along_rows
 from anyblas._planners.results import Result
-from anyblas._planners.tiles import MmaTile, PortableTile, Tile, Tiling, WgmmaTile, best_tiling
+from anyblas._planners.terms import Term
+from anyblas._planners.tiles import MmaTile, PortableTile, Tile, WgmmaTile
+from anyblas._planners.tilings import Sizes, Tiling, best_tiling
 
 #: An operand is worth packing for the tensor cores when each element is used this often, and the
 #: product has this many multiply-adds.
 _PACKING_REUSE = 32
 _PACKING_WORK = 1 << 24
+#: The share of the operands' size that partial sums may take, even after packed copies.
+_LEAST_ROOM = 1 / 8
 
 
 def plan_matrix_product(product: MatrixProduct, target: Target, scratch: Scratch) -> list[Launch]:
     product = collapse_batch(product, product.out.rank - 2)
-    if not is_along_rows(product.out):
-        product = product.transposed()
-    a, b = product.a, product.b.transposed()
-    batch = Batch(product.out.shape[:-2], a.dtype)
+    a, out = product.a, product.out
+    result = Result(Batch(out.shape[:-2], a.dtype), out, product.alpha, product.beta, product.c)
+    return plan_terms(result, [Term(a, product.b.transposed())], product.precision, target, scratch)
 
-    preparing: list[Launch] = []
-    tiles = _tensor_core_tiles(a, b, product.precision, target) or _tensor_core_tiles(
-        a, b, "ieee", target
-    )
+
+def plan_terms(
+    result: Result,
+    terms: list[Term],
+    precision: str,
+    target: Target,
+    scratch: Scratch,
+    *,
+    operand_bytes: float = inf,
+    adds_mirror: bool = False,
+) -> list[Launch]:
+    """The launches that sum the terms into the result, in about `operand_bytes` of scratch memory.
+
+    With `adds_mirror` the whole sum is made, and meets its mirror image in the result's triangle.
+    """
+    if not is_along_rows(result.out):
+        result, terms = result.transposed(), [term.transposed() for term in terms]
+    if terms[0].a.shape[-1] == 0:
+        result = replace(result, alpha=0)
+    packer, batch, (m, n) = panels.Packer(target, scratch), result.batch, result.out.shape[-2:]
+    prepared = [_prepared(term, result.out, precision, packer, target) for term in terms]
+    room = max(operand_bytes * _LEAST_ROOM, operand_bytes - scratch.taken) / len(terms)
+    tilings = [
+        best_tiling(tiles, Sizes(batch.count, m, n, term.a.shape[-1], term.place, room), target)
+        for term, tiles in prepared
+    ]
+
+    launches, slices, summing = packer.launches, sum(each.slices for each in tilings), []
+    if slices > 1 or adds_mirror:
+        partials = result.partials(slices, scratch)
+        summing.append(result.sum_of(partials, target, adds_mirror=adds_mirror))
+        result = replace(partials, side=0) if adds_mirror else partials
+    first = 0
+    for (term, _), tiling in zip(prepared, tilings, strict=True):
+        launches.append(_launch(tiling, result.some_slices(first, tiling.slices), term, target))
+        first += tiling.slices
+    return launches + summing
+
+
+def _prepared(
+    term: Term, out: Operand, precision: str, packer: panels.Packer, target: Target
+) -> tuple[Term, list[Tile]]:
+    """The term with panels that the fastest kernels can read, and the tiles of those kernels."""
+    a, b = term.a, term.b
+    tiles = _tensor_core_tiles(a, b, precision, target)
+    if not tiles and precision != "ieee":
+        return _prepared(term, out, "ieee", packer, target)
+    along_depth = bool(tiles) and _needs_depth_lines(a, precision)
+    # A factor that is worked in place would be overwritten while other tiles still need it.
+    a, b = (packer.copied(x, along_depth) if x.is_view_of(out) else x for x in (a, b))
     if tiles:
-        along_depth = _needs_depth_lines(a, tiles[0].precision)
-        a, b = (panels.packed(each, along_depth, preparing, target, scratch) for each in (a, b))
-        if tiles[0].precision == "tf32x3":
-            a, b = (panels.split(each, preparing, target, scratch) for each in (a, b))
-    tiles = tiles or PortableTile.tuned_for(target, a.dtype)
-    (m, k), n = a.shape[-2:], b.shape[-2]
-    tiling = best_tiling(tiles, batch.count, m, n, k, target)
-
-    result = Result(batch, product.out, product.alpha if k else 0, product.beta, product.c)
-    result, summing = result.sliced(tiling.slices, target, scratch)
-    return [*preparing, _launch(tiling, result, a, b, target), *summing]
+        a, b = packer.packed(a, along_depth), packer.packed(b, along_depth)
+    if precision == "tf32x3":
+        a, b = packer.split(a), packer.split(b)
+    return replace(term, a=a, b=b), tiles or PortableTile.tuned_for(target, a.dtype)
 
 
 def _needs_depth_lines(panel: Operand, precision: str) -> bool:
@@ -67,17 +110,22 @@ def _tensor_core_tiles(a: Operand, b: Operand, precision: str, target: Target) -
     return [tile for kernel in kernels for tile in kernel.tuned_for(target, a.dtype, precision)]
 
 
-def _launch(tiling: Tiling, result: Result, a: Operand, b: Operand, target: Target) -> Launch:
-    tile, batch = tiling.tile, result.batch
+def _launch(tiling: Tiling, result: Result, term: Term, target: Target) -> Launch:
+    tile, batch, a, b = tiling.tile, result.batch, term.a, term.b
     groups = batch.count * tiling.slices * tiling.row_tiles * tiling.column_tiles * tile.cluster
-    work = a.shape[-1], tiling.slice_depth, tiling.row_tiles, tiling.column_tiles
-    arguments = result.arguments | {"work": (*work, panels.is_packed(a), panels.is_packed(b))}
+    work = a.shape[-1], tiling.slice_depth, tiling.row_tiles, tiling.column_tiles, tiling.band
+    arguments = result.arguments | {
+        "work": (*work, panels.is_packed(a), panels.is_packed(b)),
+        "triangle": (term.place, term.side, term.diagonal, max(1, target.units // tile.cluster)),
+    }
     if isinstance(tile, WgmmaTile):
         groups = min(groups, target.units * tile.resident // tile.cluster * tile.cluster)
         arguments = _with_tensor_maps(arguments, tile, result, a, b)
     else:
         arguments |= {"a": batch.memory(a), "b": batch.memory(b)}
     constants = tile.constants((panels.is_along_depth(a), panels.is_along_depth(b)))
+    if tile.FIXES_TRIANGLE:
+        constants["TRIANGLE"] = int(term.place)
     kernel = batch.kernel(tile.FILE, tile.family(), output=result.out.dtype, **constants)
     return Launch(kernel, groups, tile.group_size, arguments, constants.get("LOCAL_BYTES", 0))
 

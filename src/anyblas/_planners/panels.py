@@ -1,6 +1,7 @@
 """A product's two factors, each with an outer axis and then a depth axis, as kernels need them."""
 
 from dataclasses import replace
+from functools import cache
 
 from anyblas._core.operand import PACK_BYTES, Operand, Scratch
 from anyblas._core.operations import Copy
@@ -25,46 +26,53 @@ def is_packed(panel: Operand, *, along_depth: bool = False) -> bool:
     return panel.is_packed(-1) if is_along_depth(panel) else not along_depth and panel.is_packed(-2)
 
 
-def _distinct_shape(panel: Operand) -> tuple[int, ...]:
-    """Its shape without the batch's repetitions."""
-    return (*panel.unbroadcast().shape[:-2], *panel.shape[-2:])
+class Packer:
+    """Makes the copies of panels that a kernel needs, once each. `launches` fills them."""
 
+    def __init__(self, target: Target, scratch: Scratch) -> None:
+        self.launches: list[Launch] = []
+        self._target, self._scratch = target, scratch
+        self._copy_of, self.split = cache(self._copy), cache(self._split)
 
-def packed(
-    panel: Operand, along_depth: bool, launches: list[Launch], target: Target, scratch: Scratch
-) -> Operand:
-    """The panel, or a packed copy of it, whose making is added to `launches`."""
-    if is_packed(panel, along_depth=along_depth):
-        return panel
-    keeps_axes = along_depth or is_along_depth(panel)
-    source = panel if keeps_axes else panel.transposed()
-    copy = scratch.packed(_distinct_shape(source), source.dtype)
-    launches += plan_copy(Copy(out=copy, x=replace(source, shape=copy.shape)), target, scratch)
-    copy = copy.broadcast(source.shape)
-    return copy if keeps_axes else copy.transposed()
+    def packed(self, panel: Operand, along_depth: bool) -> Operand:
+        """The panel, or a copy of it, with packed lines. If asked, they lie along its depth."""
+        is_ready = is_packed(panel, along_depth=along_depth)
+        return panel if is_ready else self.copied(panel, along_depth)
 
+    def copied(self, panel: Operand, along_depth: bool) -> Operand:
+        if along_depth or is_along_depth(panel):
+            return replace(self._copy_of(panel.stored()), conjugated=panel.conjugated)
+        return self.copied(panel.transposed(), along_depth=True).transposed()
 
-def split(panel: Operand, launches: list[Launch], target: Target, scratch: Scratch) -> Operand:
-    """A panel that is packed along its depth, as high and low TF32 parts, and so twice as deep."""
-    *items, rows, columns = shape = _distinct_shape(panel)
-    batch, depth = Batch(tuple(items), panel.dtype), 2 * round_up(columns, _SPLIT_RUN)
-    parts = scratch.dense((*items, rows, depth), panel.dtype)
-    arguments: dict[str, Argument] = {
-        "out": batch.memory(parts),
-        "x": batch.memory(replace(panel, shape=shape)),
-        "rows": rows,
-        "columns": columns,
-    }
-    packs = rows * depth // 2 * panel.dtype.itemsize // PACK_BYTES
-    launches.append(thread_per_item("split_tf32.cu", "split_tf32", batch, target, arguments, packs))
-    return parts.broadcast((*panel.shape[:-1], depth))
+    def _copy(self, panel: Operand) -> Operand:
+        distinct = panel.distinct_matrices()
+        copy = self._scratch.packed(distinct.shape, panel.dtype)
+        self.launches += plan_copy(Copy(out=copy, x=distinct), self._target, self._scratch)
+        return copy.broadcast(panel.shape)
+
+    def _split(self, panel: Operand) -> Operand:
+        """A panel that is packed along its depth, as high and low TF32 parts: twice as deep."""
+        *items, rows, columns = panel.distinct_matrices().shape
+        batch, depth = Batch(tuple(items), panel.dtype), 2 * round_up(columns, _SPLIT_RUN)
+        parts = self._scratch.dense((*items, rows, depth), panel.dtype)
+        arguments: dict[str, Argument] = {
+            "out": batch.memory(parts),
+            "x": batch.memory(panel.distinct_matrices()),
+            "rows": rows,
+            "columns": columns,
+        }
+        packs = rows * depth // 2 * panel.dtype.itemsize // PACK_BYTES
+        self.launches.append(
+            thread_per_item("split_tf32.cu", "split_tf32", batch, self._target, arguments, packs)
+        )
+        return parts.broadcast((*panel.shape[:-1], depth))
 
 
 def tensor_map(matrices: Operand, lines: int, *, rounds: bool = False) -> TensorMap | None:
     """A map with boxes of 128 bytes by `lines` rows, if the copy engine can move these matrices."""
     if matrices.rank != 3 or not matrices.is_packed(-1) or max(matrices.shape) > _LONGEST_AXIS:
         return None
-    sizes, itemsize = _distinct_shape(matrices), matrices.dtype.itemsize
+    sizes, itemsize = matrices.distinct_matrices().shape, matrices.dtype.itemsize
     row_bytes = round_up(sizes[2] * itemsize, PACK_BYTES)
     row_stride = matrices.strides[1] if sizes[1] > 1 else row_bytes
     item_stride = matrices.strides[0] if sizes[0] > 1 else row_stride

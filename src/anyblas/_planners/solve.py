@@ -1,17 +1,17 @@
 """Plans for triangular solves with one right-hand side. See solve.h."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from anyblas import _tuning
 from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Operand, Scratch
-from anyblas._core.operations import Combine, Solve
+from anyblas._core.operations import Solve
 from anyblas._core.plan import Argument, Launch, Target
 from anyblas._core.structure import Kind
-from anyblas._core.types import FLOAT32, INT64, accumulator_of
+from anyblas._core.types import accumulator_of
 from anyblas._planners.arguments import Batch, ceil_div, fitted_group_size
-from anyblas._planners.elementwise import plan_combine
+from anyblas._planners.mailbox import new_mailbox
 from anyblas._planners.matrices import Matrix, is_huge
 
 #: Up to this order a thread alone solves a system as soon as a group does.
@@ -106,17 +106,11 @@ def _by_panels(
 def _chained(
     system: _System, constants: dict[str, Any], target: Target, scratch: Scratch
 ) -> list[Launch]:
-    batch, order, start = system.batch, system.matrix.region.rows, scratch.size
-    words = accumulator_of(batch.dtype).itemsize // 4
-    tickets = scratch.dense((1,) * len(batch.shape), INT64)
-    mailbox = scratch.dense((*batch.shape, order * words), INT64)
-    both = replace(tickets, dtype=FLOAT32).with_axes([((scratch.size - start) // 4, 4)])
-    solving = system.launch(
-        "solve_chained.cu",
+    batch, order = system.batch, system.matrix.region.rows
+    clearing, mailbox = new_mailbox(batch, order, target, scratch)
+    groups, along_rows = (
         batch.count * ceil_div(order, constants["BLOCK"]),
-        constants,
-        along_rows=system.matrix.is_along_rows,
-        tickets=batch.memory(tickets),
-        mailbox=batch.memory(mailbox),
+        system.matrix.is_along_rows,
     )
-    return [*plan_combine(Combine(out=both, x=both, alpha=0), target, scratch), solving]
+    solving = system.launch("solve_chained.cu", groups, constants, along_rows=along_rows, **mailbox)
+    return [*clearing, solving]

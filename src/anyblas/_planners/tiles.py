@@ -1,20 +1,13 @@
-"""The tiles of the matrix product kernels, and the choice among them."""
+"""The tiles of the matrix product kernels."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from anyblas import _tuning
 from anyblas._core.plan import Target
 from anyblas._core.types import DType, accumulator_of
-from anyblas._planners.arguments import ceil_div, pack_length, round_up
-
-#: Slices are no deeper than this, so that kernels can count their depth in 32 bits.
-_DEEPEST_SLICE = 1 << 30
-#: What a further launch costs, and the bytes that each unit moves in a nanosecond.
-_LAUNCH_NS = 2000
-_MEMORY_RATE, _CACHE_RATE = 22, 30
+from anyblas._planners.arguments import pack_length
 
 #: For a and for b, whether the depth axis is the contiguous one.
 AlongDepth = tuple[bool, bool]
@@ -26,6 +19,8 @@ class Tile(ABC):
 
     #: The kernel's file. Its entry point and its section of the tables have the same name.
     FILE: ClassVar[str]
+    #: Whether it is compiled anew for each place of a triangle.
+    FIXES_TRIANGLE: ClassVar[bool] = True
 
     dtype: DType
     size: tuple[int, int, int]
@@ -59,6 +54,11 @@ class Tile(ABC):
         ]
 
     @property
+    def height(self) -> int:
+        """The rows of a task, which a cluster's groups share."""
+        return self.size[0] * self.cluster
+
+    @property
     @abstractmethod
     def group_size(self) -> int: ...
 
@@ -86,6 +86,7 @@ class Tile(ABC):
 @dataclass(frozen=True)
 class PortableTile(Tile):
     FILE = "gemm_tiled.cl"
+    FIXES_TRIANGLE = False
 
     part: tuple[int, int] = (4, 4)
 
@@ -155,40 +156,3 @@ class WgmmaTile(Tile):
             "PARTS": 2 if self.precision == "tf32x3" else 1,
             "LOCAL_BYTES": self.local_bytes(along_depth),
         }
-
-
-@dataclass(frozen=True)
-class Tiling:
-    """A tile, and how a batch of products is cut up for it. A cluster's tiles count as one."""
-
-    tile: Tile
-    row_tiles: int
-    column_tiles: int
-    slices: int
-    slice_depth: int
-    nanoseconds: float
-
-
-def best_tiling(tiles: list[Tile], count: int, m: int, n: int, k: int, target: Target) -> Tiling:
-    """The tiling of `count` products that a simple model of the device expects to end first."""
-    tilings = (each for tile in tiles for each in _tilings(tile, count, m, n, k, target.units))
-    return min(tilings, key=lambda tiling: tiling.nanoseconds)
-
-
-def _tilings(tile: Tile, count: int, m: int, n: int, k: int, units: int) -> Iterator[Tiling]:
-    tile_m, tile_n, tile_k = tile.size
-    row_tiles, column_tiles, k = ceil_div(m, tile_m * tile.cluster), ceil_div(n, tile_n), max(k, 1)
-    groups = count * row_tiles * column_tiles * tile.cluster
-    memory_time = count * ((m + n) * k + m * n) * tile.dtype.itemsize / (units * _MEMORY_RATE)
-    partial_bytes = 2 * count * m * n * accumulator_of(tile.dtype).itemsize
-    # No slicing, or as much as gives each unit a whole number of groups.
-    loads, fewest = range(2 * tile.resident + 2), ceil_div(k, _DEEPEST_SLICE)
-    for wanted in sorted({max(units * load // groups, fewest) for load in loads}):
-        slice_depth = round_up(ceil_div(k, wanted), tile_k)
-        slices = ceil_div(k, slice_depth)
-        time = tile.nanoseconds(ceil_div(groups * slices, units), slice_depth)
-        # Where memory sets the pace, the tile with time to spare is still a little ahead.
-        time = max(time, memory_time + (time - memory_time) / 20)
-        if slices > 1:
-            time += _LAUNCH_NS + slices * partial_bytes / (units * _CACHE_RATE)
-        yield Tiling(tile, row_tiles, column_tiles, slices, slice_depth, time)

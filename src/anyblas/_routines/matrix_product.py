@@ -2,15 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
-from anyblas._core.operations import MatrixProduct
-from anyblas._core.types import PRODUCT_TYPES, DType
+from anyblas._core.operations import MatrixProduct, RankKUpdate
+from anyblas._core.structure import Kind
+from anyblas._core.types import PRODUCT_TYPES
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
 from anyblas._routines import Array, Scalar
-
-_PRECISIONS = ("ieee", "tf32", "tf32x3", "3m")
+from anyblas._routines.products import method_of, result_type, triangle_of
 
 
 def gemm(
@@ -40,39 +38,54 @@ def gemm(
     return _gemm.run((a, b, c, alpha, beta, out), trans_a, trans_b, precision, out_dtype)
 
 
-def _result_type(call: Call, out_dtype: Any) -> DType:
-    allowed = PRODUCT_TYPES[call.dtype]
-    if out_dtype is not None:
-        name, given = "out_dtype is", _type_name(out_dtype)
-    elif source := call.arrays.get("out") or call.arrays.get("c"):
-        name, given = f"{source.name} has type", source.operand.dtype.name
-    else:
-        return allowed[0]
-    for dtype in allowed:
-        if dtype.name == given:
-            return dtype
-    choices = " or ".join(dtype.name for dtype in allowed)
-    raise call.refuse(TypeError, f"{name} {given}, but a product of {call.dtype} must be {choices}")
+def gemmt(
+    a: Array,
+    b: Array,
+    c: Array | None = None,
+    *,
+    uplo: str,
+    alpha: Scalar = 1,
+    beta: Scalar | None = None,
+    trans_a: str = "N",
+    trans_b: str = "N",
+    precision: str = "ieee",
+    out_dtype: Any = None,
+    out: Array | None = None,
+) -> Array:
+    """The triangle `uplo` of what `gemm` gives, which must be square, for half the work.
+
+    The other triangle of `out` is not written. A new result has that of c there, or zeros.
+
+    >>> gemmt([[1], [2]], [[3, 4]], uplo="L")
+    array([[3., 0.],
+           [6., 8.]])
+    """
+    return _gemmt.run((a, b, c, alpha, beta, out), uplo, trans_a, trans_b, precision, out_dtype)
 
 
-def _type_name(dtype: Any) -> str:
-    try:
-        return str(np.dtype(dtype).name)
-    except (TypeError, ValueError, SyntaxError):
-        return str(dtype).removeprefix("torch.")
-
-
-@routine("gemm", {"a": 2, "b": 2, "c": 2}, ("alpha", "beta"))
-def _gemm(
+def _describe(
     call: Call, trans_a: object, trans_b: object, precision: object, out_dtype: object
 ) -> MatrixProduct:
     call.require_type(list(PRODUCT_TYPES))
-    method = call.flag("precision", precision, _PRECISIONS)
+    method = method_of(call, precision)
     a, b = call.matrix("a", "trans_a", trans_a), call.matrix("b", "trans_b", trans_b)
     rows, depth = a.shape[-2:]
     if b.shape[-2] != depth:
         raise call.mismatch("b", f"give op(b) {depth} rows")
-    shape, dtype = (rows, b.shape[-1]), _result_type(call, out_dtype)
+    shape, dtype = (rows, b.shape[-1]), result_type(call, out_dtype)
     beta, c = call.added("c", shape, dtype)
     out = call.result(shape, dtype, like=c)
     return MatrixProduct(out, call.scalar("alpha"), a, b, beta, c, method)
+
+
+_SIGNATURE = {"a": 2, "b": 2, "c": 2}, ("alpha", "beta")
+_gemm = routine("gemm", *_SIGNATURE)(_describe)
+
+
+@routine("gemmt", *_SIGNATURE)
+def _gemmt(call: Call, uplo: object, *flags: object) -> RankKUpdate:
+    product = _describe(call, *flags)
+    rows, columns = product.out.shape[-2:]
+    if rows != columns:
+        raise call.mismatch("b", f"give op(b) {rows} columns, for a square result,")
+    return triangle_of(call, product, Kind.PLAIN, call.flag("uplo", uplo, "LU"))

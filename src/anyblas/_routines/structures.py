@@ -31,6 +31,13 @@ def triangle(
     return operand, Structure.triangle(storage, kind, order, side, bands)
 
 
+def order_of_square(call: Call, name: str) -> int:
+    rows, columns = call.operand(name).shape[-2:]
+    if rows != columns:
+        raise call.mismatch(name, "be square")
+    return rows
+
+
 def order_of_packed(call: Call, name: str) -> int:
     length = call.operand(name).shape[-1]
     order = (isqrt(8 * length + 1) - 1) // 2

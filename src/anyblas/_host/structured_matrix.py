@@ -1,0 +1,107 @@
+"""A structured matrix times, or solved for, a matrix: the BLAS for each large one, else NumPy."""
+
+import numpy as np
+
+from anyblas._core.operations import MatrixSolve, StructuredMatrixProduct
+from anyblas._core.structure import Kind, Structure
+from anyblas._core.types import is_complex
+from anyblas._host import blas, structures
+from anyblas._host.arithmetic import blend
+from anyblas._host.factors import by_columns
+from anyblas._host.products import LARGE, prepared_items, suits_blas
+from anyblas._host.slots import Slots, Values
+from anyblas._host.structured_vector import substitute
+
+
+def structured_matrix_product(product: StructuredMatrixProduct, slots: Slots) -> None:
+    a, b, c, structure = product.a, product.b, product.c, product.structure
+    if not suits_blas(a, b):
+        alpha, beta = (slots.scalar(x, a.dtype, core_rank=2) for x in (product.alpha, product.beta))
+        sums = _in_full(slots.read(a.distinct_matrices()), structure) @ slots.read(b)
+        slots.view(product.out)[...] = blend(alpha, sums, beta, c and slots.read(c))
+        return
+    stored, given = slots.view(a), slots.view(b)
+    if structure.is_mirrored and b.is_view_of(product.out):
+        given = given.copy()
+    for item, alpha, beta, target in prepared_items(product, slots):
+        if structure.is_mirrored:
+            _mirrored_by_blas(product, alpha, stored[item], given[item], beta, target)
+        else:
+            _triangular_by_blas("trmm", product, alpha, stored[item], given[item], target)
+
+
+def matrix_solve(solve: MatrixSolve, slots: Slots) -> None:
+    a, b, out = slots.view(solve.a), slots.view(solve.b), slots.view(solve.out)
+    order, columns = out.shape[-2:]
+    alpha = slots.scalar(solve.alpha, solve.a.dtype, core_rank=2)
+    # NumPy takes a call for each row, and the BLAS one for each system.
+    is_few = out.size <= order * order * columns
+    if (is_few or order * order * columns >= LARGE) and columns <= blas.LARGEST_INTEGER:
+        alphas = np.broadcast_to(alpha, (*out.shape[:-2], 1, 1))[..., 0, 0]
+        for item in np.ndindex(out.shape[:-2]):
+            if alphas[item] == 0:
+                out[item] = 0
+            else:
+                _triangular_by_blas(
+                    "trsm", solve, alphas[(*item, ...)], a[item], b[item], out[item]
+                )
+        return
+    # Each right-hand side is a batch item. conj(A) x = b is the conjugate of A conj(x) = conj(b).
+    x = np.array(slots.read(solve.b.conjugate() if solve.a.conjugated else solve.b).mT, order="C")
+    substitute(solve.structure, False, a[..., None, :, :], x)
+    out[...] = blend(alpha, x.mT.conj() if solve.a.conjugated else x.mT, np.zeros(()), None)
+
+
+def _in_full(a: Values, structure: Structure) -> Values:
+    beside = np.tri(structure.rows, k=-1, dtype=bool)
+    full, diagonal = np.where(beside if structure.is_lower else beside.T, a, 0), range(a.shape[-1])
+    if structure.is_mirrored:
+        full += full.mT.conj() if structure.kind is Kind.HERMITIAN else full.mT
+    values = a.real if structure.kind is Kind.HERMITIAN else a
+    full[..., diagonal, diagonal] = 1 if structure.kind is Kind.UNIT else values.diagonal(0, -2, -1)
+    return full
+
+
+def _mirrored_by_blas(
+    product: StructuredMatrixProduct, alpha: Values, a: Values, b: Values, beta: Values, out: Values
+) -> None:
+    matrix = structures.blas_matrix(a, product.structure)
+    is_hermitian = product.structure.kind is Kind.HERMITIAN and is_complex(a.dtype)
+    with by_columns(out) as (target, is_right):
+        # The BLAS cannot conjugate A, so then everything else is conjugated.
+        flips = product.a.conjugated != (is_hermitian and matrix.is_transposed != is_right)
+        b = b.T if is_right else b
+        b = b.conj() if product.b.conjugated != flips else b
+        b = b if blas.leading_dimension(b) else np.asfortranarray(b)
+        if flips:
+            alpha, beta = np.asarray(alpha.conj()), np.asarray(beta.conj())
+            np.conjugate(target, out=target)
+        name = blas.LETTERS[a.dtype] + ("hemm" if is_hermitian else "symm")
+        others = b, blas.leading_dimension(b), beta, target, blas.leading_dimension(target)
+        blas.call(name, "LR"[is_right], matrix.uplo, *target.shape, alpha, *matrix.memory, *others)
+        if flips:
+            np.conjugate(target, out=target)
+
+
+def _triangular_by_blas(
+    routine: str,
+    operation: StructuredMatrixProduct | MatrixSolve,
+    alpha: Values,
+    a: Values,
+    b: Values,
+    out: Values,
+) -> None:
+    matrix, conjugated = structures.blas_matrix(a, operation.structure), operation.a.conjugated
+    if not operation.b.is_view_of(operation.out):
+        out[...] = b
+    with by_columns(out) as (target, is_right):
+        trans = "N" if matrix.is_transposed == is_right else "C" if conjugated else "T"
+        flips = conjugated and trans == "N"
+        if flips != operation.b.conjugated:
+            np.conjugate(target, out=target)
+        flags = "LR"[is_right], matrix.uplo, trans, "NU"[operation.structure.kind is Kind.UNIT]
+        factors = np.asarray(alpha.conj()) if flips else alpha, *matrix.memory
+        name, leading = blas.LETTERS[target.dtype] + routine, blas.leading_dimension(target)
+        blas.call(name, *flags, *target.shape, *factors, target, leading)
+        if flips:
+            np.conjugate(target, out=target)

@@ -1,0 +1,78 @@
+// Products in which the result or one factor is a triangle.
+//
+// Of a triangular result, only the tiles that meet the triangle are tasks. Its tiles are square.
+// With a triangular factor, a tile sums only the panels that meet the triangle. Those that also
+// meet its diagonal are loaded whole, and then masked.
+
+#include "layout.h"
+
+// _planners/terms.py has the same numbers.
+enum { NOWHERE, IN_A, IN_B, IN_RESULT };
+enum { STORED_DIAGONAL, UNIT_DIAGONAL, REAL_DIAGONAL, ZERO_DIAGONAL };
+
+typedef struct {
+    int64 place;
+    int64 side;  // A factor's elements are those with side (outer - depth) >= 0. It is 1 or -1.
+    int64 diagonal;
+    int64 round;  // How many tasks the device starts at once, with one on each unit.
+} Triangle;
+
+// Kernels that have no register to spare are compiled for one place, TRIANGLE.
+DEVICE bool is_in(const Triangle triangle, const int place) {
+#ifdef TRIANGLE
+    return TRIANGLE == place;
+#else
+    return triangle.place == place;
+#endif
+}
+
+// A triangular result's tiles are numbered as a rectangle, each of whose rows holds a short row of
+// the lower triangle and then a long one.
+DEVICE void unfold(int64 *row, int64 *column, int side, int64 order, int64 columns) {
+    const int64 tiles = (order + TILE_N - 1) / TILE_N, short_length = *row + columns - tiles;
+    const bool is_short = *column < short_length;
+    const int64 i = is_short ? short_length - 1 : tiles - 1 - *row;
+    const int64 j = is_short ? *column : columns - 1 - *column;
+    *row = side > 0 ? i : j, *column = side > 0 ? j : i;
+}
+
+// Reverses every other round, so that a unit which had a deep task next gets a shallow one.
+DEVICE int64 snaked(int64 number, const Triangle triangle, int64 count) {
+    int64 round = number;
+    const int64 place = take_digit(&round, triangle.round);
+    return round & 1 ? smaller(count, (round + 1) * triangle.round) - 1 - place : number;
+}
+
+// The `lead` of an element, or of a pack or a panel that starts with it, is outer - depth.
+DEVICE bool needs_mask(const Triangle triangle, int lead, const int outer, const int depth) {
+    return triangle.side > 0 ? lead < depth : -lead < outer;
+}
+
+DEVICE input diagonal_element(const Triangle triangle, input stored) {
+#if INPUT == FLOAT16 || INPUT == BFLOAT16
+    const input one = INPUT == FLOAT16 ? 0x3C00 : 0x3F80, real_only = stored;
+#else
+    const input one = make_value(1, 0), real_only = make_value(real_part(stored), 0);
+#endif
+    if (triangle.diagonal == UNIT_DIAGONAL) return one;
+    if (triangle.diagonal == REAL_DIAGONAL) return real_only;
+    return triangle.diagonal == ZERO_DIAGONAL ? zero_input() : stored;
+}
+
+DEVICE Pack masked(Pack pack, const Triangle triangle, int lead, const bool along_depth) {
+#pragma unroll
+    for (int e = 0; e < PACK; e++) {
+        const int distance = (int)triangle.side * (along_depth ? lead - e : lead + e);
+        if (distance == 0) pack.at[e] = diagonal_element(triangle, pack.at[e]);
+        if (distance < 0) pack.at[e] = zero_input();
+    }
+    return pack;
+}
+
+// The same in local memory, where most packs lie wholly on one side of the diagonal.
+DEVICE void mask_in_place(LOCAL Pack *pack, const Triangle triangle, int lead,
+                          const bool along_depth) {
+    const int distance = (int)triangle.side * lead;
+    if (distance <= -PACK) pack->bits = zero_pack().bits;
+    else if (distance < PACK) pack->bits = masked(*pack, triangle, lead, along_depth).bits;
+}

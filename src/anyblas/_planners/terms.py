@@ -1,0 +1,42 @@
+"""The terms of a matrix product, and the triangles among them. See gemm_triangles.h."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from anyblas._core.operand import Operand
+
+
+class Place(IntEnum):
+    """Which matrix is a triangle."""
+
+    NOWHERE = 0
+    A = 1
+    B = 2
+    RESULT = 3
+
+
+class Diagonal(IntEnum):
+    """What a triangular factor has on its diagonal."""
+
+    STORED = 0
+    UNIT = 1
+    REAL = 2
+    ZERO = 3
+
+
+@dataclass(frozen=True)
+class Term:
+    """a times the transpose of b. Each is a panel, with an outer axis and then a depth axis."""
+
+    a: Operand
+    b: Operand
+    place: Place = Place.NOWHERE
+    #: 1 if a triangular factor, as a panel, is a lower triangle, and else -1.
+    side: int = 0
+    diagonal: Diagonal = Diagonal.STORED
+
+    def transposed(self) -> Term:
+        place = {Place.A: Place.B, Place.B: Place.A}.get(self.place, self.place)
+        return replace(self, a=self.b, b=self.a, place=place)

@@ -1,0 +1,48 @@
+"""Reads the arguments that all products of matrices share."""
+
+from typing import Any
+
+import numpy as np
+
+from anyblas._core.operations import MatrixProduct, RankKUpdate, Rest
+from anyblas._core.structure import Kind, Storage, Structure
+from anyblas._core.types import PRODUCT_TYPES, DType
+from anyblas._dispatch.call import Call
+
+_PRECISIONS = ("ieee", "tf32", "tf32x3", "3m")
+
+
+def method_of(call: Call, precision: object) -> str:
+    return call.flag("precision", precision, _PRECISIONS)
+
+
+def triangle_of(
+    call: Call, product: MatrixProduct, kind: Kind, uplo: str | None, *, adds_mirror: bool = False
+) -> RankKUpdate:
+    """One triangle of a square product, or without `uplo` that and its mirror image."""
+    order = product.out.shape[-1]
+    structure = Structure.triangle(Storage.FULL, kind, order, uplo or "L", order - 1)
+    rest = Rest.MIRRORED if uplo is None else Rest.KEPT if call.has("out") else Rest.FILLED
+    return RankKUpdate(**vars(product), structure=structure, rest=rest, adds_mirror=adds_mirror)
+
+
+def result_type(call: Call, out_dtype: Any) -> DType:
+    allowed = PRODUCT_TYPES[call.dtype]
+    if out_dtype is not None:
+        name, given = "out_dtype is", _type_name(out_dtype)
+    elif source := call.arrays.get("out") or call.arrays.get("c"):
+        name, given = f"{source.name} has type", source.operand.dtype.name
+    else:
+        return allowed[0]
+    for dtype in allowed:
+        if dtype.name == given:
+            return dtype
+    choices = " or ".join(dtype.name for dtype in allowed)
+    raise call.refuse(TypeError, f"{name} {given}, but a product of {call.dtype} must be {choices}")
+
+
+def _type_name(dtype: Any) -> str:
+    try:
+        return str(np.dtype(dtype).name)
+    except (TypeError, ValueError, SyntaxError):
+        return str(dtype).removeprefix("torch.")
