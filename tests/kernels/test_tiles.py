@@ -16,7 +16,7 @@ from tests.support.kits import is_present, open_kit
 from tests.support.plans import planning_with
 from tests.support.reference import C, D, H, S, Z, assert_equal, exact, op
 from tests.support.stage import PACKED, Layout, Stage
-from tests.support.structures import in_triangle, triangular
+from tests.support.structures import in_triangle, mirrored, times, triangular
 
 
 def every_tile(dtypes):
@@ -82,7 +82,7 @@ def test_tile(kind, tile, transposes):
 def test_tile_with_triangles(kind, tile, transposes):
     dtype, precision, longest = tile.dtype, tile.precision, max(tile.height, tile.size[1])
     with only_this(tile):
-        for n, k in ((2 * longest + 24, 40), (longest + 3, 9 * longest)):
+        for n, k in ((2 * longest + 40, 16), (longest + 3, 9 * longest)):
             stage = Stage(open_kit(kind))
             a, b = stage.integers(dtype, 2, n, n, most=1), stage.integers(dtype, 2, n, k, most=1)
             # The transposes give a triangle's panel each of its two layouts, on each side.
@@ -92,7 +92,13 @@ def test_tile_with_triangles(kind, tile, transposes):
                 factor, other = exact(op(dense, trans)), b if side == "L" else b.mT
                 operands = stage.put(stored, PACKED), stage.put(other, PACKED)
                 result = anyblas.trmm(*operands, trans=trans, side=side, **options)
-                assert_equal(stage.get(result), factor @ other if side == "L" else other @ factor)
+                assert_equal(stage.get(result), times(factor, other, side))
+            if tile.MIRRORS and k < n // 4:
+                stored, dense = mirrored(a, "L", "hemm")
+                for side, other in (("L", b), ("R", b.mT)):
+                    operands = stage.put(stored, PACKED), stage.put(other, PACKED)
+                    result = anyblas.hemm(*operands, uplo="L", side=side, precision=precision)
+                    assert_equal(stage.get(result), times(exact(dense), other, side))
             if tile.height != tile.size[1]:
                 continue
             sums, given = exact(b) @ exact(b).mT, stage.put(b, PACKED)

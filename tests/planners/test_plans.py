@@ -8,7 +8,7 @@ import anyblas
 from anyblas._core.plan import Memory, Value
 from anyblas._kernels import source_of
 from tests.support.plans import A100, H100, SMALL_GPU, Recorder, call_every_family
-from tests.support.reference import B, D, H, S, over_types
+from tests.support.reference import B, D, H, S, Z, over_types
 
 targets = pytest.mark.parametrize("target", [A100, H100, SMALL_GPU], ids=lambda each: each.model)
 
@@ -96,3 +96,41 @@ def test_offsets_widen_with_the_strides(order, is_huge):
     anyblas.trsv(a, anyblas.symv(anyblas.syr(x, a, uplo="L"), x, uplo="L"), uplo="U")
     widths = {dict(launch.kernel.constants).get("IS_HUGE") for launch in device.launches}
     assert widths - {None} == {is_huge}
+
+
+def level3_calls(device, dtype, n, k):
+    """Each call, in place where it can be, with its distinct operands."""
+    a, c = (device.array(dtype, n, n) for _ in range(2))
+    x, y = (device.array(dtype, n, k) for _ in range(2))
+    yield lambda: anyblas.hemm(a, x, y, uplo="L", beta=1, out=y), (a, x, y)
+    yield lambda: anyblas.herk(x, c, uplo="U", beta=1, out=c), (x, c)
+    yield lambda: anyblas.her2k(x, y, c, beta=1, out=c), (x, y, c)
+    yield lambda: anyblas.trmm(a, x, uplo="U", out=x), (a, x)
+    yield lambda: anyblas.trsm(a, x, uplo="L", out=x), (a, x)
+
+
+@over_types(B, S, Z)
+@pytest.mark.parametrize(("n", "k"), [(2048, 2048), (4096, 16), (3072, 1280), (640, 64_000)])
+@pytest.mark.parametrize("shortfall", [0, 1], ids=["even", "odd"])
+def test_level3_scratch_is_within_the_operands(dtype, n, k, shortfall):
+    # Odd sizes need packed copies. docs/arrays.md gives these bounds.
+    device, allowance = Recorder(H100), 1 if not shortfall else 1.4 if dtype == B else 1.15
+    for call, operands in level3_calls(device, dtype, n - shortfall, k - shortfall):
+        call()
+        size = sum(each.operand.distinct_bytes for each in operands)
+        assert device.plans[-1].scratch_bytes <= allowance * size
+
+
+def test_a_triangle_of_a_product_takes_about_half_the_groups():
+    device = Recorder(H100)
+    a = device.array(D, 8192, 8192)
+    anyblas.gemm(a, a)
+    anyblas.syrk(a)
+    whole, half = device.launches
+    assert half.groups <= 0.52 * whole.groups
+
+
+def test_few_right_hand_sides_take_few_launches():
+    device = Recorder(H100)
+    anyblas.trsm(device.array(D, 8192, 8192), device.array(D, 8192, 16), uplo="U")
+    assert [launch.kernel.entry for launch in device.launches] == ["combine", "trsm_chained"]

@@ -13,6 +13,11 @@ x, y, a = np.ones(3), np.ones(4), np.ones((4, 3))
 z, single, small = x.astype(complex), x.astype(np.float32), np.ones((2, 2), np.int8)
 
 TYPE_ERRORS = {
+    "herk: alpha is complex, but must be real": lambda out: anyblas.herk(z[None], alpha=1j),
+    "her2k: beta is complex": lambda out: anyblas.her2k(*[z[None, :1]] * 3, beta=1j),
+    "syrk: beta is required where c is given": lambda out: anyblas.syrk(a.T, a[:3]),
+    "trsm: a has type int8": lambda out: anyblas.trsm(small, small, uplo="L"),
+    "trmm: uplo is None, but must be 'L' or 'U'": lambda out: anyblas.trmm(a[:3], x, uplo=None),
     "ger: x has type complex128. Use gerc, which conjugates y, or geru": lambda out: anyblas.ger(
         z, z
     ),
@@ -67,6 +72,20 @@ TYPE_ERRORS = {
 }
 
 VALUE_ERRORS = {
+    "syrk: trans is 'C', but must be 'N' or 'T'": lambda out: anyblas.syrk(z[None], trans="C"),
+    "herk: trans is 'T', but must be 'N' or 'C'": lambda out: anyblas.herk(z[None], trans="T"),
+    "syr2k: b has shape (3, 4), but must end in (4, 3)": lambda out: anyblas.syr2k(a, a.T),
+    "gemmt: b has shape (3, 3), but must give op(b) 4 columns": lambda out: anyblas.gemmt(
+        a, a[:3], uplo="L"
+    ),
+    "symm: a has shape (4, 3), but must be square": lambda out: anyblas.symm(a, a, uplo="L"),
+    "trsm: b has shape (4, 3), but must have 3 rows": lambda out: anyblas.trsm(a[:3], a, uplo="L"),
+    "trmm: b has shape (3, 4), but must have 3 columns": lambda out: anyblas.trmm(
+        a[:3], a.T, uplo="L", side="R"
+    ),
+    "trsm: b has shape (3, 3), which beside a of shape (3, 3, 3) could be a batch of vectors": lambda out: (
+        anyblas.trsm(np.ones((3, 3, 3)), a[:3], uplo="L", out=out)
+    ),
     "gbmv: ab has shape (4, 3), but must end in (3, 3): kl + ku + 1 bands": lambda out: (
         anyblas.gbmv(a, x, kl=1, ku=1, out=out)
     ),

@@ -33,7 +33,15 @@ from tests.support.reference import (
     wide,
 )
 from tests.support.stage import PACKED, Layout, Stage
-from tests.support.structures import as_stored, in_triangle, only, triangular, uplos, with_diagonal
+from tests.support.structures import (
+    in_triangle,
+    mirrored,
+    only,
+    times,
+    triangular,
+    uplos,
+    with_diagonal,
+)
 
 sides = st.sampled_from("LR")
 some_layouts = pytest.mark.parametrize(
@@ -41,23 +49,8 @@ some_layouts = pytest.mark.parametrize(
 )
 
 
-def times(a, b, side):
-    return a @ b if side == "L" else b @ a
-
-
 def sided(b, side):
     return b if side == "L" else b.mT
-
-
-def mirrored(values, uplo, name):
-    """The stored triangle, with NaN in all that does not count, and the whole matrix."""
-    order, is_hermitian = values.shape[-1], name == "hemm" and values.dtype.kind == "c"
-    dense = np.where(in_triangle(order, uplo), values, op(values, "C" if is_hermitian else "T"))
-    stored = as_stored(dense, "full", uplo)
-    if is_hermitian:
-        dense.imag[..., range(order), range(order)] = 0
-        stored.imag[..., range(order), range(order)] = np.nan
-    return stored, dense
 
 
 @over_types()

@@ -102,6 +102,7 @@ def call_every_family(device, dtype):
     anyblas.gemm(a, a, trans_a="T")
     anyblas.gemm(device.array(dtype, 7, 7), device.array(dtype, 7, 7))
     anyblas.herk(square)
+    anyblas.hemm(square, device.array(dtype, 2000, 16), uplo="U")
     anyblas.trmm(square, square, uplo="L")
     for columns in (3, 5000):
         anyblas.trsm(square, device.array(dtype, 2000, columns), uplo="L")

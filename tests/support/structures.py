@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
+from tests.support.reference import op
 from tests.support.stage import DENSE, Layout
 
 storages = pytest.mark.parametrize("storage", ["full", "band", "packed"])
@@ -66,3 +67,18 @@ orders = pytest.mark.parametrize(
     [DENSE, Layout(transposed=True, shift=1), Layout(transposed=True, step=-2, flipped=True)],
     ids=["by_rows", "by_columns", "reversed"],
 )
+
+
+def mirrored(values, uplo, name):
+    """The stored triangle, with NaN in all that does not count, and the whole matrix."""
+    order, is_hermitian = values.shape[-1], name == "hemm" and values.dtype.kind == "c"
+    dense = np.where(in_triangle(order, uplo), values, op(values, "C" if is_hermitian else "T"))
+    stored = as_stored(dense, "full", uplo)
+    if is_hermitian:
+        dense.imag[..., range(order), range(order)] = 0
+        stored.imag[..., range(order), range(order)] = np.nan
+    return stored, dense
+
+
+def times(a, b, side):
+    return a @ b if side == "L" else b @ a

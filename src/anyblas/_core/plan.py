@@ -93,6 +93,9 @@ class Launch:
     arguments: dict[str, Argument]
     #: Local memory that is sized at launch. CUDA only.
     dynamic_local_bytes: int = 0
+    #: Whether its groups may take their places while the previous launch ends. That hides the gap,
+    #: but they then crowd onto the units that are free first. See dialect.h.
+    starts_early: bool = True
 
 
 @dataclass(frozen=True)

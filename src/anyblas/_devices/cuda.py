@@ -97,6 +97,7 @@ class CudaDevice(Accelerator):
         return self._context
 
     def load(self, plan: Plan) -> Program:
+        overlaps = self.target.cuda_capability >= 90
         with self.current():
             launchers = [
                 bind(
@@ -105,7 +106,7 @@ class CudaDevice(Accelerator):
                     range(first, min(first + MOST_GROUPS, launch.groups)),
                     plan.scratch_slot,
                     self._context,
-                    starts_early=position > 0 and self.target.cuda_capability >= 90,
+                    starts_early=overlaps and position > 0 and launch.starts_early,
                 )
                 for position, launch in enumerate(plan.launches)
                 for first in range(0, launch.groups, MOST_GROUPS)

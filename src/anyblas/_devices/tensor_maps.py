@@ -11,7 +11,9 @@ TENSOR_MAP_BYTES = 128
 _ALIGNMENT = 64
 #: The driver's types, by their size. Only that matters to a copy, unless it is to round.
 _TYPES, _TF32 = {1: 0, 2: 1, 4: 2}, 11
-_NOT_INTERLEAVED, _SWIZZLE_128, _PROMOTE_256, _FILL_ZEROS = 0, 3, 3, 0
+#: A box's lines are swizzled over their whole length, here in bytes.
+_SWIZZLES = {32: 1, 64: 2, 128: 3}
+_NOT_INTERLEAVED, _PROMOTE_256, _FILL_ZEROS = 0, 3, 0
 
 
 def encoder(tensor: TensorMap) -> Callable[[int], bytes]:
@@ -19,7 +21,8 @@ def encoder(tensor: TensorMap) -> Callable[[int], bytes]:
     kind = _TF32 if tensor.rounds_to_tf32 else _TYPES[tensor.itemsize]
     sizes, strides = (ctypes.c_uint64 * 3)(*tensor.sizes), (ctypes.c_uint64 * 2)(*tensor.strides)
     box, steps = (ctypes.c_uint32 * 3)(*tensor.box, 1), (ctypes.c_uint32 * 3)(1, 1, 1)
-    options = _NOT_INTERLEAVED, _SWIZZLE_128, _PROMOTE_256, _FILL_ZEROS
+    swizzle = _SWIZZLES[tensor.box[0] * tensor.itemsize]
+    options = _NOT_INTERLEAVED, swizzle, _PROMOTE_256, _FILL_ZEROS
 
     @lru_cache(maxsize=8)
     def encode(address: int) -> bytes:

@@ -48,19 +48,26 @@ DEVICE Task task_of(int64 number, const Work work, const Triangle triangle, cons
     int64 band = take_digit(&task.item, lines * places);
     task.slice = take_digit(&task.item, extent.slices);
     int64 place = take_digit(&band, work.band * places);
-    int64 line = band * work.band + take_digit(&place, smaller(work.band, lines - band * work.band));
+    int64 line = band * work.band;
+    line += take_digit(&place, smaller(work.band, lines - line));
     if (is_in(triangle, IN_RESULT)) unfold(&line, &place, extent.side, extent.rows, places);
     if (in_factor && triangle.side > 0) line = lines - 1 - line;  // The deepest come first.
     task.row = (in_b ? place : line) * (TILE_M * CLUSTER);
     task.column = (in_b ? line : place) * TILE_N;
 
     task.begin = task.slice * work.slice_depth;
-    int64 end = smaller(task.begin + work.slice_depth, work.depth);
-    if (in_factor) {
-        const int span = PARTS * (in_b ? TILE_N : TILE_M * CLUSTER);
-        if (triangle.side > 0) end = smaller(end, (line + 1) * span);
-        else task.begin = larger(task.begin, line * span);
-    }
+    task.depth = smaller(work.slice_depth, work.depth - task.begin);
+    return task;
+}
+
+// The part of a task's sum that meets a triangular factor.
+DEVICE Task clipped(Task task, const Triangle triangle) {
+    const bool in_b = is_in(triangle, IN_B);
+    if (!in_b && !is_in(triangle, IN_A)) return task;
+    const int64 first = PARTS * (in_b ? task.column : task.row);
+    int64 end = task.begin + task.depth;
+    if (triangle.side > 0) end = smaller(end, first + PARTS * (in_b ? TILE_N : TILE_M * CLUSTER));
+    else task.begin = larger(task.begin, first);
     task.depth = larger(0, end - task.begin);
     return task;
 }

@@ -56,18 +56,18 @@ template <bool IS_A_, int OUTER, bool ALONG_DEPTH_> struct Panel {
     __device__ __forceinline__ void mask(input *panel, const Triangle &triangle, int lead) const {
         if (!needs_mask(triangle, lead, OUTER, TILE_K)) return;
 #pragma unroll 1
-        for (int l = line; l < LINES; l += LINE_STEP)
-            mask_in_place((Pack *)(panel + l * PITCH + place), triangle,
-                          lead + (ALONG_DEPTH ? l - place : place - l), ALONG_DEPTH);
+        for (int l = line; l < LINES; l += LINE_STEP) {
+            Pack &pack = *(Pack *)(panel + l * PITCH + place);
+            const int own_lead = lead + (ALONG_DEPTH ? l - place : place - l);
+            if ((uint)(ALONG_DEPTH ? own_lead : -own_lead) < PACK)
+                pack.bits = masked(pack, triangle, own_lead, ALONG_DEPTH).bits;
+            else if ((int)triangle.side * own_lead < 0)
+                pack.bits = zero_pack().bits;
+        }
     }
 };
 
-using PanelA = Panel<true, TILE_M, A_ALONG_DEPTH>;
-using PanelB = Panel<false, TILE_N, B_ALONG_DEPTH>;
-constexpr int STAGE_SIZE = PanelA::SIZE + PanelB::SIZE;
-static_assert(STAGES * STAGE_SIZE * sizeof(input) <= LOCAL_BYTES, "the ring must fit");
-
-struct Strips {
+template <typename PanelA, typename PanelB> struct Strips {
     Strip a[STRIPS_M], b[STRIPS_N];
 
     __device__ __forceinline__ void load(const input *stage, int row, int column, int depth) {
@@ -80,6 +80,70 @@ struct Strips {
                 load_strip<PanelB>(stage + PanelA::SIZE + PanelB::offset(column + 16 * j, depth));
     }
 };
+
+DEVICE int warp_row() { return threadIdx.x / 32 / (TILE_N / WARP_N) * WARP_M; }
+DEVICE int warp_column() { return threadIdx.x / 32 % (TILE_N / WARP_N) * WARP_N; }
+
+// The main loop. It leaves shared memory free.
+template <bool A_BY_DEPTH, bool B_BY_DEPTH>
+DEVICE void add_products(Block (&blocks)[STRIPS_M][2 * STRIPS_N], Task task,
+                         const Triangle &triangle, const Extent &extent, const input *a,
+                         const Layout &a_layout, const input *b, const Layout &b_layout) {
+    using PanelA = Panel<true, TILE_M, A_BY_DEPTH>;
+    using PanelB = Panel<false, TILE_N, B_BY_DEPTH>;
+    constexpr int STAGE_SIZE = PanelA::SIZE + PanelB::SIZE;
+    static_assert(STAGES * STAGE_SIZE * sizeof(input) <= LOCAL_BYTES, "the ring must fit");
+
+    task = clipped(task, triangle);
+    input *ring = (input *)dynamic_shared_memory();
+    PanelA panel_a(a, a_layout, task.row, extent.rows, task.begin);
+    PanelB panel_b(b, b_layout, task.column, extent.columns, task.begin);
+    const int depth = task.depth;  // The planner keeps a slice's depth within an int.
+    const int row = warp_row(), column = warp_column();
+    auto fetch = [&](int stage, int depth_left) {
+        if (depth_left > 0) {
+            panel_a.fetch(ring + stage * STAGE_SIZE, depth_left);
+            panel_b.fetch(ring + stage * STAGE_SIZE + PanelA::SIZE, depth_left);
+        }
+        commit_copies();
+    };
+    int lead = lead_of(task, triangle);
+    auto await = [&](int stage) {
+        await_copies<STAGES - 2>();
+        input *panels = ring + stage * STAGE_SIZE;
+        if (TRIANGLE == IN_A) panel_a.mask(panels, triangle, lead);
+        if (TRIANGLE == IN_B) panel_b.mask(panels + PanelA::SIZE, triangle, lead);
+        lead -= TILE_K;
+        __syncthreads();
+    };
+
+#pragma unroll 1
+    for (int stage = 0; stage < STAGES - 1; stage++) fetch(stage, depth - stage * TILE_K);
+    await(0);
+
+    Strips<PanelA, PanelB> strips[2];
+    strips[0].load(ring, row, column, 0);
+    for (int left = depth, stage = 0, free_stage = STAGES - 1; left > 0; left -= TILE_K) {
+#pragma unroll
+        for (int step = 0; step < STEPS; step++) {
+            if (step == STEPS - 1) {
+                free_stage = stage;
+                stage = stage + 1 == STAGES ? 0 : stage + 1;
+                await(stage);  // Past this the next panel is whole, and no warp reads the last.
+            }
+            strips[(step + 1) % 2].load(ring + stage * STAGE_SIZE, row, column,
+                                        (step + 1) % STEPS * MMA_K);
+#pragma unroll
+            for (int i = 0; i < STRIPS_M; i++)
+#pragma unroll
+                for (int j = 0; j < 2 * STRIPS_N; j++)
+                    multiply_strips(blocks[i][j], widen(strips[step % 2].a[i], a_layout.conjugated),
+                                    widen(strips[step % 2].b[j / 2], b_layout.conjugated), j % 2);
+            if (step == 0) fetch(free_stage, left - (STAGES - 1) * TILE_K);
+        }
+    }
+    __syncthreads();
+}
 
 // A warp's results pass through shared memory, 16 rows at a time, and leave as whole rows.
 constexpr int SLAB_PITCH = WARP_N + 8;
@@ -125,65 +189,23 @@ DEVICE void write_strip(const Result &result, const Extent &extent, int64 row, i
 }
 
 KERNEL void gemm_mma(int64 first_group, PRODUCT_PARAMETERS) {
-    input *ring = (input *)dynamic_shared_memory();
-    const Task task = task_of(enter_group(first_group), work, triangle, extent, batch);
-    const int warp = threadIdx.x / 32;
-    const int row = warp / (TILE_N / WARP_N) * WARP_M, column = warp % (TILE_N / WARP_N) * WARP_N;
-
-    PanelA panel_a(a + locate(a_layout, batch, task.item), a_layout, task.row, extent.rows,
-                   task.begin);
-    PanelB panel_b(b + locate(b_layout, batch, task.item), b_layout, task.column, extent.columns,
-                   task.begin);
-    // The planner keeps a slice's depth within an int.
-    const int depth = is_zero(read_scalar(alphas, alpha_scalar, batch, task.item)) ? 0 : task.depth;
-    auto fetch = [&](int stage, int depth_left) {
-        if (depth_left > 0) {
-            panel_a.fetch(ring + stage * STAGE_SIZE, depth_left);
-            panel_b.fetch(ring + stage * STAGE_SIZE + PanelA::SIZE, depth_left);
-        }
-        commit_copies();
-    };
-    int lead = lead_of(task, triangle);
-    auto await = [&](int stage) {
-        await_copies<STAGES - 2>();
-        input *panels = ring + stage * STAGE_SIZE;
-        if (TRIANGLE == IN_A) panel_a.mask(panels, triangle, lead);
-        if (TRIANGLE == IN_B) panel_b.mask(panels + PanelA::SIZE, triangle, lead);
-        lead -= TILE_K;
-        __syncthreads();
-    };
-
-#pragma unroll 1
-    for (int stage = 0; stage < STAGES - 1; stage++) fetch(stage, depth - stage * TILE_K);
-    await(0);
+    Task task = task_of(enter_group(first_group), work, triangle, extent, batch);
+    if (is_zero(read_scalar(alphas, alpha_scalar, batch, task.item))) task.depth = 0;
+    a += locate(a_layout, batch, task.item), b += locate(b_layout, batch, task.item);
 
     Block blocks[STRIPS_M][2 * STRIPS_N] = {};
-    Strips strips[2];
-    strips[0].load(ring, row, column, 0);
-    for (int left = depth, stage = 0, free_stage = STAGES - 1; left > 0; left -= TILE_K) {
-#pragma unroll
-        for (int step = 0; step < STEPS; step++) {
-            if (step == STEPS - 1) {
-                free_stage = stage;
-                stage = stage + 1 == STAGES ? 0 : stage + 1;
-                await(stage);  // Past this the next panel is whole, and no warp reads the last.
-            }
-            strips[(step + 1) % 2].load(ring + stage * STAGE_SIZE, row, column,
-                                        (step + 1) % STEPS * MMA_K);
-#pragma unroll
-            for (int i = 0; i < STRIPS_M; i++)
-#pragma unroll
-                for (int j = 0; j < 2 * STRIPS_N; j++)
-                    multiply_strips(blocks[i][j], widen(strips[step % 2].a[i], a_layout.conjugated),
-                                    widen(strips[step % 2].b[j / 2], b_layout.conjugated), j % 2);
-            if (step == 0) fetch(free_stage, left - (STAGES - 1) * TILE_K);
-        }
+    add_products<A_ALONG_DEPTH, B_ALONG_DEPTH>(blocks, task, triangle, extent, a, a_layout, b,
+                                               b_layout);
+    if constexpr (MIRRORED) {
+        reflect(&triangle, TRIANGLE == IN_A ? &a_layout : &b_layout);
+        add_products<A_ALONG_DEPTH != (TRIANGLE == IN_A), B_ALONG_DEPTH != (TRIANGLE == IN_B)>(
+            blocks, task, triangle, extent, a, a_layout, b, b_layout);
     }
 
-    __syncthreads();  // The slabs take the ring's place.
     const Result result = open_result(RESULT_ARGUMENTS, task.item, task.slice);
+    value *slab = (value *)dynamic_shared_memory() + threadIdx.x / 32 * 16 * SLAB_PITCH;
 #pragma unroll
     for (int i = 0; i < STRIPS_M; i++)
-        write_strip(result, extent, task.row + row + 16 * i, task.column + column, blocks[i],
-                    (value *)ring + warp * 16 * SLAB_PITCH);
+        write_strip(result, extent, task.row + warp_row() + 16 * i, task.column + warp_column(),
+                    blocks[i], slab);
 }

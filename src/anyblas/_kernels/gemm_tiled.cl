@@ -51,7 +51,7 @@ DEVICE bool has_pack(const Mover *mover, int f) {
 }
 
 // Reads the next panel into registers, with zeros past the operand's edges.
-DEVICE void fetch(Mover *mover, int64 depth_left) {
+DEVICE void fetch(Mover *mover, int depth_left) {
     const int64 pack_stride = mover->line_step * mover->line_stride;
     if (mover->whole && depth_left >= TILE_K) {
 #pragma unroll
@@ -110,6 +110,27 @@ DEVICE int spread(int thread, int threads, int i) {
     return (i / RUN * threads + thread) * RUN + i % RUN;
 }
 
+// The panels start at the thread's first run of each.
+DEVICE void multiply_panels(Run sums[THREAD_M][THREAD_N / RUN], LOCAL const Run *a_panel,
+                            LOCAL const Run *b_panel) {
+#pragma unroll
+    for (int k = 0; k < TILE_K; k++) {
+        Run as[THREAD_M / RUN], bs[THREAD_N / RUN];
+#pragma unroll
+        for (int i = 0; i < THREAD_M / RUN; i++)
+            as[i] = a_panel[k * PITCH(TILE_M) + i * THREAD_ROWS];
+#pragma unroll
+        for (int j = 0; j < THREAD_N / RUN; j++)
+            bs[j] = b_panel[k * PITCH(TILE_N) + j * THREAD_COLUMNS];
+#pragma unroll
+        for (int i = 0; i < THREAD_M; i++)
+#pragma unroll
+            for (int j = 0; j < THREAD_N; j++)
+                sums[i][j / RUN].at[j % RUN] = multiply_add(
+                    as[i / RUN].at[i % RUN], bs[j / RUN].at[j % RUN], sums[i][j / RUN].at[j % RUN]);
+    }
+}
+
 KERNEL void gemm_tiled(int64 first_group, PRODUCT_PARAMETERS) {
     SHARED Run a_panels[2][TILE_K * PITCH(TILE_M)], b_panels[2][TILE_K * PITCH(TILE_N)];
     const Task task = task_of(enter_group(first_group), work, triangle, extent, batch);
@@ -117,46 +138,37 @@ KERNEL void gemm_tiled(int64 first_group, PRODUCT_PARAMETERS) {
     const int thread_column =
         thread_index() / (STRIP * THREAD_ROWS) * STRIP + thread_index() % STRIP;
 
-    a += locate(a_layout, batch, task.item) + task.begin * a_layout.strides[1];
-    b += locate(b_layout, batch, task.item) + task.begin * b_layout.strides[1];
-    Mover a_mover = start_mover(a + task.row * a_layout.strides[0], a_layout,
-                                extent.rows - task.row, work.a_packed, TILE_M, A_ALONG_DEPTH);
-    Mover b_mover = start_mover(b + task.column * b_layout.strides[0], b_layout,
-                                extent.columns - task.column, work.b_packed, TILE_N, B_ALONG_DEPTH);
-
     Run sums[THREAD_M][THREAD_N / RUN];
 #pragma unroll
     for (int i = 0; i < THREAD_M; i++)
 #pragma unroll
         for (int j = 0; j < THREAD_N; j++) sums[i][j / RUN].at[j % RUN] = zero();
 
-    int64 left = is_zero(read_scalar(alphas, alpha_scalar, batch, task.item)) ? 0 : task.depth;
-    fetch(&a_mover, left), fetch(&b_mover, left);
-    for (int side = 0, lead = lead_of(task, triangle); left > 0; side ^= 1, lead -= TILE_K) {
-        if (is_in(triangle, IN_A)) mask(&a_mover, triangle, lead);
-        if (is_in(triangle, IN_B)) mask(&b_mover, triangle, lead);
-        // The other side may still be in use. This one was left before the previous barrier.
-        deposit(&a_mover, a_layout, a_panels[side]), deposit(&b_mover, b_layout, b_panels[side]);
-        synchronize_group();
-        left -= TILE_K;
+    const bool skips = is_zero(read_scalar(alphas, alpha_scalar, batch, task.item));
+    a += locate(a_layout, batch, task.item), b += locate(b_layout, batch, task.item);
+    for (int passes = skips ? 0 : 1 + triangle.mirrored, side = 0; passes > 0; passes--) {
+        const Task part = clipped(task, triangle);
+        Mover a_mover = start_mover(a + offset_in(a_layout, task.row, part.begin), a_layout,
+                                    extent.rows - task.row, work.a_packed, TILE_M, A_ALONG_DEPTH);
+        Mover b_mover =
+            start_mover(b + offset_in(b_layout, task.column, part.begin), b_layout,
+                        extent.columns - task.column, work.b_packed, TILE_N, B_ALONG_DEPTH);
+        int left = part.depth;  // The planner keeps a slice's depth within an int.
         fetch(&a_mover, left), fetch(&b_mover, left);
-#pragma unroll
-        for (int k = 0; k < TILE_K; k++) {
-            Run as[THREAD_M / RUN], bs[THREAD_N / RUN];
-#pragma unroll
-            for (int i = 0; i < THREAD_M / RUN; i++)
-                as[i] = a_panels[side][k * PITCH(TILE_M) + i * THREAD_ROWS + thread_row];
-#pragma unroll
-            for (int j = 0; j < THREAD_N / RUN; j++)
-                bs[j] = b_panels[side][k * PITCH(TILE_N) + j * THREAD_COLUMNS + thread_column];
-#pragma unroll
-            for (int i = 0; i < THREAD_M; i++)
-#pragma unroll
-                for (int j = 0; j < THREAD_N; j++)
-                    sums[i][j / RUN].at[j % RUN] =
-                        multiply_add(as[i / RUN].at[i % RUN], bs[j / RUN].at[j % RUN],
-                                     sums[i][j / RUN].at[j % RUN]);
+        for (int lead = lead_of(part, triangle); left > 0; side ^= 1, lead -= TILE_K) {
+            if (is_in(triangle, IN_A)) mask(&a_mover, triangle, lead);
+            if (is_in(triangle, IN_B)) mask(&b_mover, triangle, lead);
+            // The other side may still be in use. This one was left before the previous barrier.
+            deposit(&a_mover, a_layout, a_panels[side]);
+            deposit(&b_mover, b_layout, b_panels[side]);
+            synchronize_group();
+            left -= TILE_K;
+            fetch(&a_mover, left), fetch(&b_mover, left);
+            multiply_panels(sums, a_panels[side] + thread_row, b_panels[side] + thread_column);
         }
+        // The mirror image lies across the movers' lines, so they gather it.
+        if (is_in(triangle, IN_A)) reflect(&triangle, &a_layout), work.a_packed = false;
+        else reflect(&triangle, &b_layout), work.b_packed = false;
     }
 
     const Result result = open_result(RESULT_ARGUMENTS, task.item, task.slice);

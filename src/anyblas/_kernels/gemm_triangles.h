@@ -2,11 +2,11 @@
 //
 // Of a triangular result, only the tiles that meet the triangle are tasks. Its tiles are square.
 // With a triangular factor, a tile sums only the panels that meet the triangle. Those that also
-// meet its diagonal are loaded whole, and then masked.
+// meet its diagonal are loaded whole, and then masked. A mirrored factor is two such triangles.
 
 #include "layout.h"
 
-// _planners/terms.py has the same numbers.
+// _planners/factors.py has the same numbers.
 enum { NOWHERE, IN_A, IN_B, IN_RESULT };
 enum { STORED_DIAGONAL, UNIT_DIAGONAL, REAL_DIAGONAL, ZERO_DIAGONAL };
 
@@ -14,6 +14,7 @@ typedef struct {
     int64 place;
     int64 side;  // A factor's elements are those with side (outer - depth) >= 0. It is 1 or -1.
     int64 diagonal;
+    int64 mirrored;
     int64 round;  // How many tasks the device starts at once, with one on each unit.
 } Triangle;
 
@@ -24,6 +25,14 @@ DEVICE bool is_in(const Triangle triangle, const int place) {
 #else
     return triangle.place == place;
 #endif
+}
+
+// Turns a mirrored factor's stored triangle, and its layout, into the other triangle.
+DEVICE void reflect(Triangle *triangle, Layout *layout) {
+    const int64 stride = layout->strides[0];
+    layout->strides[0] = layout->strides[1], layout->strides[1] = stride;
+    layout->conjugated ^= triangle->diagonal == REAL_DIAGONAL;
+    triangle->side = -triangle->side, triangle->diagonal = ZERO_DIAGONAL;
 }
 
 // A triangular result's tiles are numbered as a rectangle, each of whose rows holds a short row of
@@ -54,9 +63,9 @@ DEVICE input diagonal_element(const Triangle triangle, input stored) {
 #else
     const input one = make_value(1, 0), real_only = make_value(real_part(stored), 0);
 #endif
-    if (triangle.diagonal == UNIT_DIAGONAL) return one;
-    if (triangle.diagonal == REAL_DIAGONAL) return real_only;
-    return triangle.diagonal == ZERO_DIAGONAL ? zero_input() : stored;
+    const int diagonal = triangle.diagonal;
+    const input fixed = diagonal == UNIT_DIAGONAL ? one : zero_input();
+    return diagonal == STORED_DIAGONAL ? stored : diagonal == REAL_DIAGONAL ? real_only : fixed;
 }
 
 DEVICE Pack masked(Pack pack, const Triangle triangle, int lead, const bool along_depth) {
@@ -67,12 +76,4 @@ DEVICE Pack masked(Pack pack, const Triangle triangle, int lead, const bool alon
         if (distance < 0) pack.at[e] = zero_input();
     }
     return pack;
-}
-
-// The same in local memory, where most packs lie wholly on one side of the diagonal.
-DEVICE void mask_in_place(LOCAL Pack *pack, const Triangle triangle, int lead,
-                          const bool along_depth) {
-    const int distance = (int)triangle.side * lead;
-    if (distance <= -PACK) pack->bits = zero_pack().bits;
-    else if (distance < PACK) pack->bits = masked(*pack, triangle, lead, along_depth).bits;
 }

@@ -3,7 +3,8 @@
 // Each group stays on its multiprocessor and takes tile after tile. One thread feeds a ring of
 // STAGES buffers through the copy engine, and runs ahead into the next tile. Each 64 rows of the
 // tile belong to a warp group. The CLUSTER groups of a cluster take tiles above each other, and
-// each fetches a part of their common panel of b for all.
+// each fetches a part of their common panel of b for all. The feeder's three idle warps mask a
+// triangular factor's panels while those wait in the ring.
 //
 // With two PARTS, the operands come from split_tf32.cu, and a stage holds a high and a low panel of
 // each.
@@ -14,16 +15,18 @@
 
 constexpr int LINE = 128 / sizeof(input);  // A panel's depth.
 constexpr int MULTIPLIERS = TILE_M / 64 * 4;  // In warps. The feeding warp group comes after them.
+constexpr bool MASKS = TRIANGLE == IN_A || TRIANGLE == IN_B;
+constexpr int FIRST_MASKER = 32 * MULTIPLIERS + 32, MASKERS = 96;  // In threads.
 constexpr int A_BYTES = TILE_M * 128, B_BYTES = TILE_N * 128;
 constexpr int STAGE_BYTES = PARTS * (A_BYTES + B_BYTES);
 constexpr int SQUARE_BYTES = 64 * 128;  // A box whose lines lie along the outer axis.
 constexpr int BOXES_START = STAGES * STAGE_BYTES;
 constexpr int BARRIERS_START = BOXES_START + MULTIPLIERS * BOXES * BOX_BYTES;
 static_assert(TILE_K == PARTS * LINE && GROUP_SIZE == 32 * MULTIPLIERS + 128, "as planned");
-static_assert(BARRIERS_START + 16 * STAGES <= LOCAL_BYTES, "all must fit");
+static_assert(BARRIERS_START + 24 * STAGES <= LOCAL_BYTES, "all must fit");
 static_assert(TILE_N % (64 * CLUSTER) == 0, "each group fetches whole boxes");
 
-// A place in the ring. Each stage has a barrier for being full, and one for being empty.
+// A place in the ring. Each stage has barriers for being full, ready to multiply, and empty.
 struct Ring {
     uint start;
     int stage = 0;
@@ -31,8 +34,9 @@ struct Ring {
 
     __device__ uint a_panel(int part) const { return start + stage * STAGE_BYTES + part * A_BYTES; }
     __device__ uint b_panel(int part) const { return a_panel(PARTS) + part * B_BYTES; }
-    __device__ uint full() const { return start + BARRIERS_START + 16 * stage; }
+    __device__ uint full() const { return start + BARRIERS_START + 24 * stage; }
     __device__ uint empty() const { return full() + 8; }
+    __device__ uint ready() const { return full() + (MASKS ? 16 : 0); }
     __device__ void advance() {
         if (++stage == STAGES) stage = 0, lap ^= 1;
     }
@@ -60,29 +64,41 @@ DEVICE void multiply_panels(Sums &sums, uint a_panel, uint b_panel, bool adds) {
                       b + step * (B_ALONG_DEPTH ? 2 : 128), adds || step > 0);
 }
 
-// All the multiplying warps mask a panel together. Line l holds its pack p at place p ^ l % 8.
+// A thread takes whole lines. Line l holds its pack p at place p ^ l % 8.
 template <bool ALONG_DEPTH, int OUTER>
 DEVICE void mask_panel(const Ring &ring, uint start, Triangle triangle, int lead) {
     if (!needs_mask(triangle, lead, OUTER, LINE)) return;
     Pack *packs = (Pack *)(dynamic_shared_memory() + (start - ring.start));
-#pragma unroll
+    const int outward = ALONG_DEPTH ? triangle.side : -triangle.side;  // Along a line.
+#pragma unroll 1
     for (int part = 0; part < PARTS; part++, packs += OUTER * 8) {
 #pragma unroll 1
-        for (int at = threadIdx.x; at < OUTER * 8; at += 32 * MULTIPLIERS) {
-            const int line = at / 8, place = (at ^ line) % 8 * PACK;
-            const int ahead = ALONG_DEPTH ? line - place : line / 64 * 64 + place - line % 64;
-            mask_in_place(packs + at, triangle, lead + ahead, ALONG_DEPTH);
+        for (int l = threadIdx.x - FIRST_MASKER; l < OUTER; l += MASKERS) {
+            const int diagonal = ALONG_DEPTH ? lead + l : (l & 63) - (l & ~63) - lead;
+            const int within = diagonal & (PACK - 1), crossed = (diagonal - within) / PACK;
+#pragma unroll
+            for (int p = 0; p < 8; p++)
+                if (outward * (p - crossed) > 0) packs[8 * l + (p ^ l & 7)].bits = zero_pack().bits;
+            if ((uint)crossed >= 8) continue;
+            Pack &pack = packs[8 * l + (crossed ^ l & 7)];
+            pack.bits = masked(pack, triangle, ALONG_DEPTH ? within : -within, ALONG_DEPTH).bits;
         }
         if (triangle.diagonal == UNIT_DIAGONAL) triangle.diagonal = ZERO_DIAGONAL;  // The low part.
     }
     publish_shared_memory();
-    synchronize_first<32 * MULTIPLIERS>();
 }
 
-DEVICE void await_stage(const Ring &ring, const Triangle &triangle, int lead) {
-    await_phase(ring.full(), ring.lap);
-    if (TRIANGLE == IN_A) mask_panel<A_ALONG_DEPTH, TILE_M>(ring, ring.a_panel(0), triangle, lead);
-    if (TRIANGLE == IN_B) mask_panel<B_ALONG_DEPTH, TILE_N>(ring, ring.b_panel(0), triangle, lead);
+DEVICE void mask_tile(Ring &ring, int steps, const Triangle &triangle, int lead) {
+#pragma unroll 1
+    for (; steps > 0; steps--, lead -= LINE, ring.advance()) {
+        await_phase(ring.full(), ring.lap);
+        if (TRIANGLE == IN_A)
+            mask_panel<A_ALONG_DEPTH, TILE_M>(ring, ring.a_panel(0), triangle, lead);
+        else
+            mask_panel<B_ALONG_DEPTH, TILE_N>(ring, ring.b_panel(0), triangle, lead);
+        __syncwarp();
+        if (threadIdx.x % 32 == 0) arrive(ring.ready());
+    }
 }
 
 DEVICE void release(uint empty) {
@@ -91,8 +107,7 @@ DEVICE void release(uint empty) {
     if (CLUSTER > 1 && lane < CLUSTER) arrive_in(lane, empty);
 }
 
-DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset,
-                          const Triangle &triangle, int lead) {
+DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
 #pragma unroll
     for (int i = 0; i < TILE_N / 2; i++) sums[i] = 0;
     if constexpr (PARTS == 1) {
@@ -100,7 +115,7 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset,
         uint previous = 0;
 #pragma unroll 1
         for (int step = 0; step < steps; step++, ring.advance()) {
-            await_stage(ring, triangle, lead - step * LINE);
+            await_phase(ring.ready(), ring.lap);
             begin_products();
             multiply_panels(sums, ring.a_panel(0) + a_offset, ring.b_panel(0), true);
             commit_products();
@@ -116,7 +131,7 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset,
         Sums stage_sums = {};
 #pragma unroll 1
         for (int step = 0; step < steps; step++, ring.advance()) {
-            await_stage(ring, triangle, lead - step * LINE);
+            await_phase(ring.ready(), ring.lap);
             begin_products();
             multiply_panels(stage_sums, ring.a_panel(1) + a_offset, ring.b_panel(0), false);
             multiply_panels(stage_sums, ring.a_panel(0) + a_offset, ring.b_panel(1), true);
@@ -140,6 +155,7 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset,
 KERNEL IN_CLUSTERS
 void gemm_wgmma(int64 first_group, const __grid_constant__ TensorMap a_map,
                 const __grid_constant__ TensorMap b_map, const __grid_constant__ TensorMap out_map,
+                const __grid_constant__ TensorMap turned_map,
                 RESULT_PARAMETERS, Work work, Triangle triangle,
                 int64 a_items, int64 b_items, int64 has_out_map) {
     uchar *memory = dynamic_shared_memory();
@@ -149,6 +165,7 @@ void gemm_wgmma(int64 first_group, const __grid_constant__ TensorMap a_map,
         prefetch_map(a_map), prefetch_map(b_map);
         for (Ring each = ring; !each.lap; each.advance()) {
             initialize_barrier(each.full(), 1);
+            if (MASKS) initialize_barrier(each.ready(), MASKERS / 32);
             initialize_barrier(each.empty(), MULTIPLIERS * CLUSTER);
         }
         publish_barriers();
@@ -160,7 +177,7 @@ void gemm_wgmma(int64 first_group, const __grid_constant__ TensorMap a_map,
 
     auto for_each_task = [&](auto visit) {
         for (int64 number = first_task; number < tasks; number += gridDim.x / CLUSTER) {
-            Task task = task_of(number, work, triangle, extent, batch);
+            Task task = clipped(task_of(number, work, triangle, extent, batch), triangle);
             task.row += rank * TILE_M;
             const bool skips = is_zero(read_scalar(alphas, alpha_scalar, batch, task.item));
             visit(task, skips ? 0 : ((int)task.depth + TILE_K - 1) / TILE_K);
@@ -188,18 +205,24 @@ void gemm_wgmma(int64 first_group, const __grid_constant__ TensorMap a_map,
                     }
                 }
             });
+        if (MASKS && threadIdx.x >= FIRST_MASKER)
+            for_each_task([&](const Task &task, int steps) {
+                mask_tile(ring, steps, triangle, lead_of(task, triangle));
+            });
     } else {
         if (MULTIPLIERS > 4) grow_registers<224>();
         if (threadIdx.x == 0 && has_out_map) prefetch_map(out_map);
-        ResultWriter writer = {out_map, extent, has_out_map != 0,
+        ResultWriter writer = {out_map, turned_map, extent, has_out_map != 0,
                                memory + BOXES_START + warp * BOXES * BOX_BYTES};
         for_each_task([&](const Task &task, int steps) {
             Sums sums;
-            multiply_tile(sums, ring, steps, warp / 4 * SQUARE_BYTES, triangle,
-                          lead_of(task, triangle));
+            multiply_tile(sums, ring, steps, warp / 4 * SQUARE_BYTES);
+            // A task on the diagonal has both halves already, and with one part they agree exactly.
+            const bool is_whole = PARTS == 1 && extent.mirrored &&
+                                  task.row - rank * TILE_M == task.column;
             writer.write(open_result(RESULT_ARGUMENTS, task.item, task.slice),
                          task.slice * batch.count + task.item, task.row + 16 * warp, task.column,
-                         sums);
+                         TRIANGLE == IN_RESULT && !is_whole ? extent.side : 0, sums);
         });
         if (threadIdx.x % 32 == 0) await_stores<0>();
     }

@@ -42,11 +42,6 @@ DEVICE void arrive_in(uint rank, uint barrier) {
                  :: "r"(barrier), "r"(rank) : "memory");
 }
 
-// A barrier for the group's first THREADS threads.
-template <int THREADS> DEVICE void synchronize_first() {
-    asm volatile("bar.sync 1, %0;" :: "n"(THREADS) : "memory");
-}
-
 DEVICE void synchronize_cluster() {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
@@ -83,6 +78,23 @@ DEVICE void commit_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "me
 // Waits until no more than PENDING of this thread's committed groups have yet to read their boxes.
 template <int PENDING> DEVICE void await_stores() {
     asm volatile("cp.async.bulk.wait_group.read %0;" :: "n"(PENDING) : "memory");
+}
+
+// Stores four 8 by 8 matrices of 16-bit elements. Lane l gives row l % 8 of matrix l / 8.
+template <bool TRANSPOSED> DEVICE void store_matrices(uint row, const uint (&from)[4]) {
+#define STORE(form)                                                                     \
+    asm volatile("stmatrix.sync.aligned.m8n8.x4" form ".shared.b16 [%0], {%1, %2, %3, %4};" \
+                 :: "r"(row), "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3]) : "memory")
+    if constexpr (TRANSPOSED) STORE(".trans");
+    else STORE("");
+#undef STORE
+}
+
+template <bool BFLOAT> DEVICE uint round_pair(float low, float high) {
+    uint pair;
+    if constexpr (BFLOAT) asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    else asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
 }
 
 template <int REGISTERS> DEVICE void shrink_registers() {

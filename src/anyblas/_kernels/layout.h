@@ -38,6 +38,11 @@ DEVICE int64 locate(const Layout layout, const Batch batch, int64 item) {
     return offset + item * layout.batch_strides[0];
 }
 
+// From there, where element (i, j) lies.
+DEVICE int64 offset_in(const Layout layout, int64 i, int64 j) {
+    return i * layout.strides[0] + j * layout.strides[1];
+}
+
 // The value that a stored element stands for.
 DEVICE value interpret(const Layout layout, input stored) {
     return conjugate_if(layout.conjugated, from_input(stored));

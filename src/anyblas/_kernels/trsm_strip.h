@@ -32,10 +32,6 @@ typedef struct {
     Layout out_layout, a_layout, b_layout, pending_layout;
 } Strip;
 
-DEVICE int64 offset_in(const Layout layout, int64 i, int64 j) {
-    return i * layout.strides[0] + j * layout.strides[1];
-}
-
 DEVICE int64 strips_in(const System system) { return (system.columns + WIDTH - 1) / WIDTH; }
 
 DEVICE Strip strip_of(TRSM_PARAMETERS, int64 number) {

@@ -16,17 +16,18 @@ template <bool TURNED> struct Box {
     uchar *memory;
     const Extent &extent;
     int row, column;  // Its corner in `out`.
+    int side;  // That of the triangle that is summed, or 0.
 
-    // A long line's 16-byte pieces are permuted by its number, as the copy engine expects.
+    // The 16-byte pieces of each line are permuted, as the copy engine expects.
     __device__ output *at(int i, int j) const {
-        return (output *)(TURNED ? memory + (i * LINE + j) * sizeof(output)
-                                 : memory + i * 128 + (j * sizeof(output) ^ i % 8 * 16));
+        constexpr int LINE_BYTES = LINE * sizeof(output);
+        const int swizzle = i * LINE_BYTES / 128 % (LINE_BYTES / 16) * 16;
+        return (output *)(memory + i * LINE_BYTES + (j * sizeof(output) ^ swizzle));
     }
 
     // The elements to be written are those for which this is not negative.
     __device__ int distance(int i, int j) const {
-        if (TRIANGLE != IN_RESULT) return 0;
-        const int inward = (int)extent.side * (row + i - column - j);
+        const int inward = side * (row + i - column - j);
         return TURNED ? -inward - 1 : inward;
     }
 
@@ -64,6 +65,7 @@ template <bool TURNED> struct Box {
 
     // Puts the results of a thread's sums in place of the elements of c, if it `adds` those.
     __device__ __forceinline__ void fill(const Result &result, const value *sums, bool adds) const {
+        if (sizeof(output) == 2 && !adds) return fill_by_matrices(result.alpha, sums);
         auto blended = [&](value sum, output added) {
             return adds ? blend_output(result, sum, added) : to_output(result.alpha * sum);
         };
@@ -79,33 +81,49 @@ template <bool TURNED> struct Box {
             }
         }
     }
+
+    __device__ __forceinline__ void fill_by_matrices(value alpha, const value *sums) const {
+        const int lane = threadIdx.x % 32, i = lane / 8 % 2 * 8;
+#pragma unroll
+        for (int s = 0; s < BOX_COLUMNS / 2; s += 8) {
+            uint pairs[4];
+#pragma unroll
+            for (int m = 0; m < 4; m++)
+                pairs[m] = round_pair<OUTPUT == BFLOAT16>(alpha * sums[s + 2 * m],
+                                                          alpha * sums[s + 2 * m + 1]);
+            const int j = 2 * s + lane / 16 * 8;
+            const output *line = TURNED ? at(j + lane % 8, i) : at(i + lane % 8, j);
+            store_matrices<TURNED>(shared_address(line), pairs);
+        }
+    }
 };
 
 DEVICE void store_by_thread(output *to, output element) { *to = element; }
 DEVICE void store_by_thread(uint4 *to, uint4 run) { store_16_bytes(to, run); }
 
 struct ResultWriter {
-    const TensorMap &map;
+    const TensorMap &map, &turned_map;
     const Extent &extent;
-    bool has_map;
+    bool has_maps;
     uchar *boxes;  // BOXES of them, used in turn.
     int turn = 0;
 
     // `item` is the matrix's place in the tensor map.
     __device__ __forceinline__ void write(const Result &result, int item, int row, int column,
-                                          const Sums &sums) {
+                                          int side, const Sums &sums) {
 #pragma unroll
-        for (int first = 0; first < TILE_N; first += BOX_COLUMNS) {
-            send<false>(result, item, row, column + first, sums + first / 2);
-            if (TRIANGLE == IN_RESULT && extent.mirrored)
-                send<true>(result, item, column + first, row, sums + first / 2);
-        }
+        for (int first = 0; first < TILE_N; first += BOX_COLUMNS)
+            send<false>(result, item, row, column + first, side, sums + first / 2);
+        if (!side || !extent.mirrored) return;
+#pragma unroll
+        for (int first = 0; first < TILE_N; first += BOX_COLUMNS)
+            send<true>(result, item, column + first, row, side, sums + first / 2);
     }
 
     template <bool TURNED>
     __device__ __forceinline__ void send(const Result &result, int item, int row, int column,
-                                         const value *sums) {
-        const Box<TURNED> box = {boxes + turn * BOX_BYTES, extent, row, column};
+                                         int side, const value *sums) {
+        const Box<TURNED> box = {boxes + turn * BOX_BYTES, extent, row, column, side};
         if (box.is_empty()) return;
         const bool leads = threadIdx.x % 32 == 0;
         turn = turn + 1 == BOXES ? 0 : turn + 1;
@@ -123,11 +141,11 @@ struct ResultWriter {
 
         publish_shared_memory();
         __syncwarp();
-        if (TURNED || !has_map || !box.is_inside())
+        if (!has_maps || !box.is_inside())
             box.pair_with(result.out, result.out_strides,
                           [](auto *near, auto *far) { store_by_thread(far, *near); });
         else if (leads)
-            store_box(map, column, row, item, shared_address(box.memory));
+            store_box(TURNED ? turned_map : map, column, row, item, shared_address(box.memory));
         // Even an empty group counts, so that each box's own is the oldest when its turn comes.
         if (leads) commit_stores();
     }

@@ -10,9 +10,9 @@ from anyblas._core.plan import Argument, Launch, Target
 from anyblas._core.types import INT8
 from anyblas._planners import panels
 from anyblas._planners.arguments import Batch
+from anyblas._planners.factors import Factors, Place
 from anyblas._planners.matrix_vector import is_along_rows
 from anyblas._planners.results import Result
-from anyblas._planners.terms import Term
 from anyblas._planners.tiles import MmaTile, PortableTile, Tile, WgmmaTile
 from anyblas._planners.tilings import Sizes, Tiling, best_tiling
 
@@ -22,18 +22,21 @@ _PACKING_REUSE = 32
 _PACKING_WORK = 1 << 24
 #: The share of the operands' size that partial sums may take, even after packed copies.
 _LEAST_ROOM = 1 / 8
+#: With this many waves of groups, it does not matter how the first are spread.
+_EARLY_WAVES = 4
 
 
 def plan_matrix_product(product: MatrixProduct, target: Target, scratch: Scratch) -> list[Launch]:
     product = collapse_batch(product, product.out.rank - 2)
     a, out = product.a, product.out
     result = Result(Batch(out.shape[:-2], a.dtype), out, product.alpha, product.beta, product.c)
-    return plan_terms(result, [Term(a, product.b.transposed())], product.precision, target, scratch)
+    factors = Factors(a, product.b.transposed())
+    return plan_factors(result, factors, product.precision, target, scratch)
 
 
-def plan_terms(
+def plan_factors(
     result: Result,
-    terms: list[Term],
+    factors: Factors,
     precision: str,
     target: Target,
     scratch: Scratch,
@@ -41,42 +44,39 @@ def plan_terms(
     operand_bytes: float = inf,
     adds_mirror: bool = False,
 ) -> list[Launch]:
-    """The launches that sum the terms into the result, in about `operand_bytes` of scratch memory.
+    """The launches that sum a product into the result, in about `operand_bytes` of scratch memory.
 
-    With `adds_mirror` the whole sum is made, and meets its mirror image in the result's triangle.
+    With `adds_mirror` the whole product is made, and meets its mirror image in the result.
     """
     if not is_along_rows(result.out):
-        result, terms = result.transposed(), [term.transposed() for term in terms]
-    if terms[0].a.shape[-1] == 0:
+        result, factors = result.transposed(), factors.transposed()
+    if factors.a.shape[-1] == 0:
         result = replace(result, alpha=0)
-    packer, batch, (m, n) = panels.Packer(target, scratch), result.batch, result.out.shape[-2:]
-    prepared = [_prepared(term, result.out, precision, packer, target) for term in terms]
-    room = max(operand_bytes * _LEAST_ROOM, operand_bytes - scratch.taken) / len(terms)
-    tilings = [
-        best_tiling(tiles, Sizes(batch.count, m, n, term.a.shape[-1], term.place, room), target)
-        for term, tiles in prepared
-    ]
+    packer = panels.Packer(target, scratch)
+    factors, tiles = _prepared(factors, result.out, precision, packer, target)
+    room = max(operand_bytes * _LEAST_ROOM, operand_bytes - scratch.taken)
+    (m, k), n = factors.a.shape[-2:], factors.b.shape[-2]
+    place = Place.NOWHERE if factors.mirrored else factors.place
+    tiling = best_tiling(tiles, Sizes(result.batch.count, m, n, k, place, room), target)
 
-    launches, slices, summing = packer.launches, sum(each.slices for each in tilings), []
-    if slices > 1 or adds_mirror:
-        partials = result.partials(slices, scratch)
-        summing.append(result.sum_of(partials, target, adds_mirror=adds_mirror))
-        result = replace(partials, side=0) if adds_mirror else partials
-    first = 0
-    for (term, _), tiling in zip(prepared, tilings, strict=True):
-        launches.append(_launch(tiling, result.some_slices(first, tiling.slices), term, target))
-        first += tiling.slices
-    return launches + summing
+    if adds_mirror:
+        partials = result.partials(tiling.slices, scratch)
+        summing = [result.sum_of(partials, target, adds_mirror=True)]
+        result = replace(partials, side=0)
+    else:
+        result, summing = result.sliced(tiling.slices, target, scratch)
+    return [*packer.launches, _launch(tiling, result, factors, target), *summing]
 
 
 def _prepared(
-    term: Term, out: Operand, precision: str, packer: panels.Packer, target: Target
-) -> tuple[Term, list[Tile]]:
-    """The term with panels that the fastest kernels can read, and the tiles of those kernels."""
-    a, b = term.a, term.b
+    factors: Factors, out: Operand, precision: str, packer: panels.Packer, target: Target
+) -> tuple[Factors, list[Tile]]:
+    """The factors as panels that the fastest kernels can read, and the tiles of those kernels."""
+    a, b = factors.a, factors.b
     tiles = _tensor_core_tiles(a, b, precision, target)
+    tiles = [tile for tile in tiles if tile.MIRRORS or not factors.mirrored]
     if not tiles and precision != "ieee":
-        return _prepared(term, out, "ieee", packer, target)
+        return _prepared(factors, out, "ieee", packer, target)
     along_depth = bool(tiles) and _needs_depth_lines(a, precision)
     # A factor that is worked in place would be overwritten while other tiles still need it.
     a, b = (packer.copied(x, along_depth) if x.is_view_of(out) else x for x in (a, b))
@@ -84,7 +84,7 @@ def _prepared(
         a, b = packer.packed(a, along_depth), packer.packed(b, along_depth)
     if precision == "tf32x3":
         a, b = packer.split(a), packer.split(b)
-    return replace(term, a=a, b=b), tiles or PortableTile.tuned_for(target, a.dtype)
+    return replace(factors, a=a, b=b), tiles or PortableTile.tuned_for(target, a.dtype)
 
 
 def _needs_depth_lines(panel: Operand, precision: str) -> bool:
@@ -110,24 +110,29 @@ def _tensor_core_tiles(a: Operand, b: Operand, precision: str, target: Target) -
     return [tile for kernel in kernels for tile in kernel.tuned_for(target, a.dtype, precision)]
 
 
-def _launch(tiling: Tiling, result: Result, term: Term, target: Target) -> Launch:
-    tile, batch, a, b = tiling.tile, result.batch, term.a, term.b
+def _launch(tiling: Tiling, result: Result, factors: Factors, target: Target) -> Launch:
+    tile, batch, a, b = tiling.tile, result.batch, factors.a, factors.b
     groups = batch.count * tiling.slices * tiling.row_tiles * tiling.column_tiles * tile.cluster
     work = a.shape[-1], tiling.slice_depth, tiling.row_tiles, tiling.column_tiles, tiling.band
+    triangle = factors.place, factors.side, factors.diagonal, factors.mirrored
     arguments = result.arguments | {
         "work": (*work, panels.is_packed(a), panels.is_packed(b)),
-        "triangle": (term.place, term.side, term.diagonal, max(1, target.units // tile.cluster)),
+        "triangle": (*triangle, max(1, target.units // tile.cluster)),
     }
     if isinstance(tile, WgmmaTile):
         groups = min(groups, target.units * tile.resident // tile.cluster * tile.cluster)
         arguments = _with_tensor_maps(arguments, tile, result, a, b)
     else:
         arguments |= {"a": batch.memory(a), "b": batch.memory(b)}
-    constants = tile.constants((panels.is_along_depth(a), panels.is_along_depth(b)))
-    if tile.FIXES_TRIANGLE:
-        constants["TRIANGLE"] = int(term.place)
-    kernel = batch.kernel(tile.FILE, tile.family(), output=result.out.dtype, **constants)
-    return Launch(kernel, groups, tile.group_size, arguments, constants.get("LOCAL_BYTES", 0))
+    constants = tile.constants(factors)
+    return Launch(
+        batch.kernel(tile.FILE, tile.family(), output=result.out.dtype, **constants),
+        groups,
+        tile.group_size,
+        arguments,
+        constants.get("LOCAL_BYTES", 0),
+        starts_early=tile.resident == 1 or groups >= _EARLY_WAVES * tile.resident * target.units,
+    )
 
 
 def _with_tensor_maps(
@@ -144,10 +149,12 @@ def _with_tensor_maps(
     )
     if out.shape[-1] * out.dtype.itemsize % PACK_BYTES:
         out_map = None  # The copy engine writes whole packs, even past the end of a row.
+    turned_map = out_map and replace(out_map, box=out_map.box[::-1])
     return {
         "a_map": a_map,
         "b_map": b_map,
         "out_map": out_map or a_map,
+        "turned_map": turned_map or a_map,
         **arguments,
         "a_items": a_map.sizes[2] > 1,
         "b_items": b_map.sizes[2] > 1,

@@ -13,12 +13,13 @@ from anyblas._core.operations import MatrixSolve
 from anyblas._core.plan import Argument, Launch, Target
 from anyblas._core.structure import Kind
 from anyblas._core.types import accumulator_of
-from anyblas._planners.arguments import Batch, bits_to_cover, ceil_div, round_up
+from anyblas._planners.arguments import Batch, bits_to_cover, ceil_div, pack_length, round_up
+from anyblas._planners.factors import Factors
 from anyblas._planners.mailbox import new_mailbox
-from anyblas._planners.matrix_product import plan_terms
+from anyblas._planners.matrix_product import plan_factors
 from anyblas._planners.matrix_vector import is_along_rows
+from anyblas._planners.panels import is_packed
 from anyblas._planners.results import Result
-from anyblas._planners.terms import Term
 
 #: A chain has at least this many blocks, and this many times as many rows as right-hand sides.
 _SHORTEST_CHAIN = 4
@@ -95,10 +96,10 @@ class _Planner:
             result = replace(result, beta=1, c=pending)
         elif self.pending is solve.out:
             result = replace(result, beta=solve.alpha, c=solve.b.part(-2, late))
-        term = Term(solve.a.block(late, early), solve.out.part(-2, early).transposed())
+        factors = Factors(solve.a.block(late, early), solve.out.part(-2, early).transposed())
         operand_bytes = solve.a.distinct_bytes + solve.out.distinct_bytes
-        return plan_terms(
-            result, [term], "ieee", self.target, self.scratch, operand_bytes=operand_bytes
+        return plan_factors(
+            result, factors, "ieee", self.target, self.scratch, operand_bytes=operand_bytes
         )
 
     def _substitution(self, rows: range, is_first: bool) -> list[Launch]:
@@ -118,14 +119,14 @@ class _Planner:
         }
         groups, size = batch.count * strips, shape.group_size
         if not self.chains:
-            kernel = batch.kernel("trsm_strips.cl", "trsm_strips", output=None, **shape.constants)
+            kernel = batch.kernel("trsm_strips.cl", "trsm_strips", **shape.constants)
             return [Launch(kernel, groups, size, arguments)]
 
         values = strips * len(rows) * shape.width
         clearing, mailbox = new_mailbox(batch, values, self.target, self.scratch)
         patience = _tuning.parameters(self.target, "trsm", batch.dtype)["patience"]
         constants = shape.constants | {"PATIENCE": patience}
-        kernel = batch.kernel("trsm_chained.cu", "trsm_chained", output=None, **constants)
+        kernel = batch.kernel("trsm_chained.cu", "trsm_chained", **constants)
         groups *= ceil_div(len(rows), shape.height)
         return [*clearing, Launch(kernel, groups, size, arguments | mailbox)]
 
@@ -133,14 +134,16 @@ class _Planner:
 def plan_matrix_solve(solve: MatrixSolve, target: Target, scratch: Scratch) -> list[Launch]:
     solve = collapse_batch(solve, solve.out.rank - 2)
     out, (order, columns) = solve.out, solve.out.shape[-2:]
-    if out.dtype == accumulator_of(out.dtype) or columns <= order:
-        return _plan(solve, target, scratch)
-    # Pending sums of 16-bit elements are twice their size, so half the columns go at a time.
-    launches = []
-    for part in (range(columns // 2), range(columns // 2, columns)):
-        half = replace(solve, out=out.part(-1, part), b=solve.b.part(-1, part))
+    # Pending sums of 16-bit elements are twice their size, and products may need a packed copy too.
+    # So many columns go in pieces, which keeps scratch memory within the operands' size.
+    copies = 0 if out.dtype == accumulator_of(out.dtype) else 2 if is_packed(out) else 3
+    pieces = max(1, ceil_div(copies * columns, order + columns))
+    launches, width = [], round_up(ceil_div(columns, pieces), pack_length(out.dtype))
+    for first in range(0, columns, width):
+        part = range(columns)[first : first + width]
+        piece = replace(solve, out=out.part(-1, part), b=solve.b.part(-1, part))
         with scratch.scope():
-            launches += _plan(half, target, scratch)
+            launches += _plan(piece, target, scratch)
     return launches
 
 
@@ -148,18 +151,18 @@ def _plan(solve: MatrixSolve, target: Target, scratch: Scratch) -> list[Launch]:
     out, (order, columns) = solve.out, solve.out.shape[-2:]
     batch, summed = Batch(out.shape[:-2], out.dtype), accumulator_of(out.dtype)
     tuning = _tuning.parameters(target, "trsm", out.dtype)
-    wide, narrow = (
+    wide, narrow, chained = (
         _Shape(**_tuning.parameters(target, name, summed)).fitted(order, summed.itemsize, target)
-        for name in ("trsm_wide", "trsm_narrow")
+        for name in ("trsm_wide", "trsm_narrow", "trsm_chained")
     )
     is_busy = batch.count * ceil_div(columns, wide.width) >= tuning["busy_share"] * target.units
     shape = wide if is_busy and columns > narrow.width else narrow
 
     # A chain is as long as lets all its groups run at once.
-    strips = batch.count * ceil_div(columns, shape.width)
-    chain = min(tuning["chained_groups"] * target.units // strips, ceil_div(order, shape.height))
+    strips = batch.count * ceil_div(columns, chained.width)
+    chain = min(tuning["chained_groups"] * target.units // strips, ceil_div(order, chained.height))
     chains = target.cuda_capability >= 70 and min(chain, order // columns) >= _SHORTEST_CHAIN
-    leaf = chain * shape.height if chains else tuning["leaf" if is_busy else "idle_leaf"]
+    shape, leaf = (chained, chain * chained.height) if chains else (shape, tuning["leaf"])
 
     pending = out
     if summed != out.dtype and order > leaf:

@@ -10,10 +10,10 @@ from anyblas._core.structure import Kind
 from anyblas._core.types import accumulator_of, is_complex
 from anyblas._planners.arguments import Batch
 from anyblas._planners.elementwise import plan_combine, plan_copy
+from anyblas._planners.factors import Factors, Place
 from anyblas._planners.matrix_maps import copy_part
-from anyblas._planners.matrix_product import plan_terms
+from anyblas._planners.matrix_product import plan_factors
 from anyblas._planners.results import Result
-from anyblas._planners.terms import Place, Term
 
 
 def plan_rank_k_update(update: RankKUpdate, target: Target, scratch: Scratch) -> list[Launch]:
@@ -41,10 +41,9 @@ def plan_rank_k_update(update: RankKUpdate, target: Target, scratch: Scratch) ->
     if update.adds_mirror and depth and not is_whole:
         a, b = _side_by_side(a, b, result, launches, target, scratch)
         result = replace(result, unscaled=result.hermitian)
-    terms = [Term(a, b, Place.NOWHERE if is_whole else Place.RESULT)]
-    return launches + plan_terms(
+    return launches + plan_factors(
         result,
-        terms,
+        Factors(a, b, Place.NOWHERE if is_whole else Place.RESULT),
         update.precision,
         target,
         scratch,

@@ -88,10 +88,6 @@ class Result:
             side=self.side,
         )
 
-    def some_slices(self, first: int, count: int) -> Result:
-        offset = self.out.offset + first * self.slice_stride * self.out.dtype.itemsize
-        return replace(self, out=replace(self.out, offset=offset), slices=count)
-
     def sum_of(self, partials: Result, target: Target, *, adds_mirror: bool = False) -> Launch:
         batch, (rows, columns) = self.batch, self.out.shape[-2:]
         tuning = _tuning.parameters(target, "sum_slices", batch.dtype)

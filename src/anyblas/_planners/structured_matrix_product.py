@@ -6,15 +6,20 @@ from anyblas._core.operations import StructuredMatrixProduct, StructuredProduct
 from anyblas._core.plan import Launch, Target
 from anyblas._core.structure import Kind, Structure
 from anyblas._planners.arguments import Batch
+from anyblas._planners.factors import Diagonal, Factors, Place
 from anyblas._planners.matrix_maps import copy_part
-from anyblas._planners.matrix_product import plan_terms
+from anyblas._planners.matrix_product import plan_factors
 from anyblas._planners.results import Result
 from anyblas._planners.structured_product import plan_structured_product
-from anyblas._planners.terms import Diagonal, Place, Term
 
-_DIAGONALS = {Kind.UNIT: Diagonal.UNIT, Kind.HERMITIAN: Diagonal.REAL}
-#: A mirrored matrix is written out in full, unless it is this many times the size of the result.
-_SKINNY = 8
+_DIAGONALS = {
+    Kind.PLAIN: Diagonal.STORED,
+    Kind.UNIT: Diagonal.UNIT,
+    Kind.SYMMETRIC: Diagonal.STORED,
+    Kind.HERMITIAN: Diagonal.REAL,
+}
+#: A mirrored matrix is written out in full for the fastest kernels, unless b is this skinny.
+_MOST_SKINNY_COLUMNS, _SKINNY_RATIO = 256, 4
 
 
 def plan_structured_matrix_product(
@@ -26,16 +31,16 @@ def plan_structured_matrix_product(
         return plan_structured_product(_with_vectors(product), target, scratch)
 
     launches: list[Launch] = []
-    side = 1 if structure.is_lower else -1
-    terms = [Term(a, b, Place.A, side, _DIAGONALS.get(structure.kind, Diagonal.STORED))]
-    if structure.is_mirrored and a.distinct_bytes < _SKINNY * out.distinct_bytes:
-        terms = [Term(_in_full(a, structure, launches, target, scratch), b)]
-    elif structure.is_mirrored:
-        terms.append(Term(_mirror_of(a, structure), b, Place.A, -side, Diagonal.ZERO))
+    order, columns = out.shape[-2:]
+    if structure.is_mirrored and columns > min(_MOST_SKINNY_COLUMNS, order // _SKINNY_RATIO):
+        factors = Factors(_in_full(a, structure, launches, target, scratch), b)
+    else:
+        side, diagonal = 1 if structure.is_lower else -1, _DIAGONALS[structure.kind]
+        factors = Factors(a, b, Place.A, side, diagonal, structure.is_mirrored)
     result = Result(Batch(out.shape[:-2], a.dtype), out, product.alpha, product.beta, product.c)
     operand_bytes = sum(each.distinct_bytes for each in {out, a, product.b})
-    return launches + plan_terms(
-        result, terms, product.precision, target, scratch, operand_bytes=operand_bytes
+    return launches + plan_factors(
+        result, factors, product.precision, target, scratch, operand_bytes=operand_bytes
     )
 
 
@@ -49,10 +54,6 @@ def _with_vectors(product: StructuredMatrixProduct) -> StructuredProduct:
     )
 
 
-def _mirror_of(a: Operand, structure: Structure) -> Operand:
-    return a.transposed().conjugate() if structure.kind is Kind.HERMITIAN else a.transposed()
-
-
 def _in_full(
     a: Operand, structure: Structure, launches: list[Launch], target: Target, scratch: Scratch
 ) -> Operand:
@@ -60,5 +61,6 @@ def _in_full(
     stored, is_hermitian = a.distinct_matrices(), structure.kind is Kind.HERMITIAN
     full = scratch.packed(stored.shape, a.dtype)
     launches += copy_part(full, stored, structure, target, real_diagonal=is_hermitian)
-    launches += copy_part(full, _mirror_of(stored, structure), structure.rest(), target)
+    mirror = stored.transposed().conjugate() if is_hermitian else stored.transposed()
+    launches += copy_part(full, mirror, structure.rest(), target)
     return full.broadcast(a.shape)

@@ -8,9 +8,11 @@ from anyblas import _tuning
 from anyblas._core.plan import Target
 from anyblas._core.types import DType, accumulator_of
 from anyblas._planners.arguments import pack_length
+from anyblas._planners.factors import Factors
 
 #: For a and for b, whether the depth axis is the contiguous one.
 AlongDepth = tuple[bool, bool]
+_ANY_LAYOUT = [(a, b) for a in (True, False) for b in (True, False)]
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,8 @@ class Tile(ABC):
 
     #: The kernel's file. Its entry point and its section of the tables have the same name.
     FILE: ClassVar[str]
-    #: Whether it is compiled anew for each place of a triangle.
-    FIXES_TRIANGLE: ClassVar[bool] = True
+    #: Whether it takes a mirrored factor.
+    MIRRORS: ClassVar[bool] = True
 
     dtype: DType
     size: tuple[int, int, int]
@@ -50,7 +52,7 @@ class Tile(ABC):
             for tile in tiles
             if tile.precision == precision
             and tile.group_size <= target.max_group_size
-            and max(tile.local_bytes((x, x)) for x in (True, False)) <= target.local_bytes
+            and max(map(tile.local_bytes, _ANY_LAYOUT)) <= target.local_bytes
         ]
 
     @property
@@ -65,10 +67,10 @@ class Tile(ABC):
     @abstractmethod
     def local_bytes(self, along_depth: AlongDepth) -> int: ...
 
-    def constants(self, along_depth: AlongDepth) -> dict[str, int]:
+    def constants(self, factors: Factors) -> dict[str, int]:
         return {
             **dict(zip(("TILE_M", "TILE_N", "TILE_K"), self.size, strict=True)),
-            **dict(zip(("A_ALONG_DEPTH", "B_ALONG_DEPTH"), along_depth, strict=True)),
+            **dict(zip(("A_ALONG_DEPTH", "B_ALONG_DEPTH"), factors.along_depth, strict=True)),
             "GROUP_SIZE": self.group_size,
             "RESIDENT_GROUPS": self.resident,
         }
@@ -86,7 +88,6 @@ class Tile(ABC):
 @dataclass(frozen=True)
 class PortableTile(Tile):
     FILE = "gemm_tiled.cl"
-    FIXES_TRIANGLE = False
 
     part: tuple[int, int] = (4, 4)
 
@@ -98,8 +99,8 @@ class PortableTile(Tile):
         m, n, k = self.size
         return self.stages * k * ((m + n) * accumulator_of(self.dtype).itemsize + 32)
 
-    def constants(self, along_depth: AlongDepth) -> dict[str, int]:
-        return super().constants(along_depth) | {"THREAD_M": self.part[0], "THREAD_N": self.part[1]}
+    def constants(self, factors: Factors) -> dict[str, int]:
+        return super().constants(factors) | {"THREAD_M": self.part[0], "THREAD_N": self.part[1]}
 
 
 @dataclass(frozen=True)
@@ -124,19 +125,23 @@ class MmaTile(Tile):
         slab = 16 * (self.part[1] + 8) * accumulator_of(self.dtype).itemsize
         return max(ring, self.group_size // 32 * slab)
 
-    def constants(self, along_depth: AlongDepth) -> dict[str, int]:
-        return super().constants(along_depth) | {
+    def constants(self, factors: Factors) -> dict[str, int]:
+        layouts = _ANY_LAYOUT if factors.mirrored else [factors.along_depth]
+        return super().constants(factors) | {
             "WARP_M": self.part[0],
             "WARP_N": self.part[1],
             "STAGES": self.stages,
             "THREE_PRODUCTS": self.precision == "3m",
-            "LOCAL_BYTES": self.local_bytes(along_depth),
+            "TRIANGLE": int(factors.place),
+            "MIRRORED": factors.mirrored,
+            "LOCAL_BYTES": max(map(self.local_bytes, layouts)),
         }
 
 
 @dataclass(frozen=True)
 class WgmmaTile(Tile):
     FILE = "gemm_wgmma.cu"
+    MIRRORS = False
 
     boxes: int = 2
 
@@ -146,13 +151,14 @@ class WgmmaTile(Tile):
 
     def local_bytes(self, along_depth: AlongDepth) -> int:
         m, n, k = self.size
-        return self.stages * ((m + n) * k * self.dtype.itemsize + 16) + self.boxes * m * 128
+        return self.stages * ((m + n) * k * self.dtype.itemsize + 24) + self.boxes * m * 128
 
-    def constants(self, along_depth: AlongDepth) -> dict[str, int]:
-        return super().constants(along_depth) | {
+    def constants(self, factors: Factors) -> dict[str, int]:
+        return super().constants(factors) | {
             "STAGES": self.stages,
             "CLUSTER": self.cluster,
             "BOXES": self.boxes,
             "PARTS": 2 if self.precision == "tf32x3" else 1,
-            "LOCAL_BYTES": self.local_bytes(along_depth),
+            "TRIANGLE": int(factors.place),
+            "LOCAL_BYTES": self.local_bytes(factors.along_depth),
         }

@@ -7,7 +7,7 @@ from math import ceil, inf
 from anyblas._core.plan import Target
 from anyblas._core.types import accumulator_of
 from anyblas._planners.arguments import ceil_div, round_up
-from anyblas._planners.terms import Place
+from anyblas._planners.factors import Place
 from anyblas._planners.tiles import Tile
 
 #: Slices are no deeper than this, so that kernels can count their depth in 32 bits.

@@ -1,4 +1,4 @@
-"""The terms of a matrix product, and the triangles among them. See gemm_triangles.h."""
+"""The factors of a matrix product, and where it has a triangle. See gemm_triangles.h."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from anyblas._core.operand import Operand
+from anyblas._planners.panels import is_along_depth
 
 
 class Place(IntEnum):
@@ -27,7 +28,7 @@ class Diagonal(IntEnum):
 
 
 @dataclass(frozen=True)
-class Term:
+class Factors:
     """a times the transpose of b. Each is a panel, with an outer axis and then a depth axis."""
 
     a: Operand
@@ -36,7 +37,13 @@ class Term:
     #: 1 if a triangular factor, as a panel, is a lower triangle, and else -1.
     side: int = 0
     diagonal: Diagonal = Diagonal.STORED
+    #: Whether the factor has that triangle's mirror image too.
+    mirrored: bool = False
 
-    def transposed(self) -> Term:
+    @property
+    def along_depth(self) -> tuple[bool, bool]:
+        return is_along_depth(self.a), is_along_depth(self.b)
+
+    def transposed(self) -> Factors:
         place = {Place.A: Place.B, Place.B: Place.A}.get(self.place, self.place)
         return replace(self, a=self.b, b=self.a, place=place)
