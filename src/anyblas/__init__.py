@@ -9,10 +9,13 @@ from anyblas._core.errors import DeviceError
 from anyblas._devices import devices
 from anyblas._devices.device import Device
 from anyblas._dispatch.selection import use_device
+from anyblas._routines.cholesky import potrf, potrs
 from anyblas._routines.extensions import dgmm, geam, im2col, tpttr, trttp
 from anyblas._routines.givens import rotg, rotmg
+from anyblas._routines.lu import gesv, getrf, getri, getrs, matinv
 from anyblas._routines.matrix_product import gemm, gemmt
 from anyblas._routines.matrix_vector import gbmv, gemv
+from anyblas._routines.qr import gels, geqrf
 from anyblas._routines.rank_k_updates import her2k, herk, syr2k, syrk
 from anyblas._routines.rank_updates import (
     ger,
@@ -61,12 +64,18 @@ __all__ = [
     "dotu",
     "gbmv",
     "geam",
+    "gels",
     "gemm",
     "gemmt",
     "gemv",
+    "geqrf",
     "ger",
     "gerc",
     "geru",
+    "gesv",
+    "getrf",
+    "getri",
+    "getrs",
     "hbmv",
     "hemm",
     "hemv",
@@ -82,7 +91,10 @@ __all__ = [
     "im2col",
     "imax",
     "imin",
+    "matinv",
     "nrm2",
+    "potrf",
+    "potrs",
     "rot",
     "rotg",
     "rotm",

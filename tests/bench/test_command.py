@@ -17,9 +17,14 @@ def run(*arguments):
 def tiny_cases(monkeypatch):
     """One small case of each routine and type."""
     found = {
-        (case.routine, case.letter): case for case in cases.all_cases() if case.letter in "HSZ"
+        (case.routine, case.letter, case.count > 1): case
+        for case in cases.all_cases()
+        if case.letter in "HSZ"
     }
-    tiny = [replace(x, sizes=(40, 24, 56)[: len(x.sizes)]) for x in found.values()]
+    tiny = [
+        replace(x, sizes=(40, 24, 56)[: len(x.sizes)], count=min(x.count, 3))
+        for x in found.values()
+    ]
     monkeypatch.setattr(cases, "all_cases", lambda: tiny)
     monkeypatch.setattr("anyblas._bench.runner._RUNS", 1)
     return tiny

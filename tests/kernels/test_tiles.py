@@ -51,6 +51,7 @@ def only_this(tile):
         planning_with("matrix_product.best_tiling", choose),
         planning_with("matrix_product._PACKING_WORK", 0),
         planning_with("matrix_product._PACKING_REUSE", 0),
+        planning_with("matrix_product._REPACKING_REUSE", 0),
     ):
         yield
 
@@ -93,7 +94,7 @@ def test_tile_with_triangles(kind, tile, transposes):
                 operands = stage.put(stored, PACKED), stage.put(other, PACKED)
                 result = anyblas.trmm(*operands, trans=trans, side=side, **options)
                 assert_equal(stage.get(result), times(factor, other, side))
-            if tile.MIRRORS and k < n // 4:
+            if not isinstance(tile, WgmmaTile) and k < n // 4:
                 stored, dense = mirrored(a, "L", "hemm")
                 for side, other in (("L", b), ("R", b.mT)):
                     operands = stage.put(stored, PACKED), stage.put(other, PACKED)

@@ -83,7 +83,7 @@ VALUE_ERRORS = {
     "trmm: b has shape (3, 4), but must have 3 columns": lambda out: anyblas.trmm(
         a[:3], a.T, uplo="L", side="R"
     ),
-    "trsm: b has shape (3, 3), which beside a of shape (3, 3, 3) could be a batch of vectors": lambda out: (
+    "trsm: b has shape (3, 3), which beside a of shape (3, 3, 3) could be": lambda out: (
         anyblas.trsm(np.ones((3, 3, 3)), a[:3], uplo="L", out=out)
     ),
     "gbmv: ab has shape (4, 3), but must end in (3, 3): kl + ku + 1 bands": lambda out: (

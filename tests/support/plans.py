@@ -10,6 +10,7 @@ from anyblas._arrays import READERS
 from anyblas._arrays.library import Description, Library
 from anyblas._core.operand import Operand, dense_strides
 from anyblas._core.plan import Target
+from anyblas._core.types import SOLVER_TYPES
 from anyblas._devices.device import Accelerator
 from anyblas._dispatch.routine import forget_prepared_calls
 
@@ -106,6 +107,15 @@ def call_every_family(device, dtype):
     anyblas.trmm(square, square, uplo="L")
     for columns in (3, 5000):
         anyblas.trsm(square, device.array(dtype, 2000, columns), uplo="L")
+    crowd = device.array(dtype, 1000, 6, 6)
+    anyblas.gemm(crowd, crowd)
+    anyblas.trsm(crowd, crowd, uplo="U")
+    if dtype in SOLVER_TYPES:
+        anyblas.gesv(crowd, crowd)
+        anyblas.gels(crowd, crowd)
+        anyblas.potrf(crowd, uplo="L")
+        anyblas.getrf(device.array(dtype, 5000, 12))
+        anyblas.geqrf(device.array(dtype, 5000, 4))
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """The benchmark's cases. Matrices are column-major, alpha is 1 and beta is 0."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
 from anyblas._core.types import BFLOAT16, COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64, DType
 
 TYPES = {"H": FLOAT16, "B": BFLOAT16, "S": FLOAT32, "D": FLOAT64, "C": COMPLEX64, "Z": COMPLEX128}
+BATCHED_ORDERS = (4, 8, 16, 32, 64, 128)
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Case:
 
     @property
     def shape(self) -> str:
-        if self.routine in ("gemv", "gemm"):
+        if self.routine in ("gemv", "gemm") and self.count == 1:
             sizes = "x".join(map(str, self.sizes))
         else:
             sizes = " ".join(f"{name}={size}" for name, size in zip("nk", self.sizes, strict=False))
@@ -133,6 +134,29 @@ def _level3_forms() -> Iterator[Case]:
                 yield replace(case, group="level3-forms", flags=flags)
 
 
+def batch_of(order: int) -> int:
+    """How many matrices of that order a case has."""
+    return min(1 << 20, (1 << 25) // order**2)
+
+
+def _batched(orders: Iterable[int]) -> Iterator[Case]:
+    routines = "gemm", "trsm", "getrf", "getrs", "getri", "matinv", "geqrf", "gels"
+    for routine, order in product(routines, orders):
+        group = "batched-blas" if routine in ("gemm", "trsm") else "batched-solvers"
+        if routine != "matinv" or order <= 32:  # The peer has no larger.
+            for letter in "HSDZ" if routine == "gemm" else "SDZ":
+                yield Case(group, routine, letter, (order,), count=batch_of(order))
+
+
+def _batched_forms() -> Iterator[Case]:
+    """Orders between the powers of two, and row-major matrices."""
+    for case in _batched((3, 6, 12, 20, 50, 100)):
+        yield replace(case, group=f"{case.group}-between")
+    for case in _batched(BATCHED_ORDERS):
+        if case.letter in "SZ":
+            yield replace(case, group=f"{case.group}-rows", row_major=True)
+
+
 def all_cases() -> list[Case]:
     return [
         *_level1(),
@@ -144,6 +168,8 @@ def all_cases() -> list[Case]:
         *_gemm_modes(),
         *_level3(),
         *_level3_forms(),
+        *_batched(BATCHED_ORDERS),
+        *_batched_forms(),
     ]
 
 
@@ -155,7 +181,8 @@ def _shrunk(case: Case) -> Case:
             return size >> 4
         return size >> 2 if size > 128 else size
 
-    return replace(case, sizes=tuple(map(shrink, case.sizes)))
+    count = max(case.count // 64, min(case.count, 2))
+    return replace(case, sizes=tuple(map(shrink, case.sizes)), count=count)
 
 
 def select_cases(

@@ -17,6 +17,13 @@ class Flag:
 
 
 @dataclass(frozen=True)
+class Table:
+    """A batch that the peer takes as a table of its items' addresses."""
+
+    items: Any
+
+
+@dataclass(frozen=True)
 class Problem:
     run: partial[Any]
     #: The classic name without its type, and the arguments. Scalars are NumPy scalars.
@@ -29,6 +36,8 @@ class Problem:
     multiply_adds: float = 0
     #: Where a reduction's value goes.
     result: Any = None
+    #: Inputs that the peer overwrites. They are restored too, but not compared.
+    spoiled: tuple[Any, ...] = ()
     #: By the id of one of those arrays, another that anyblas is given in its place.
     stand_ins: dict[int, Any] = field(default_factory=dict)
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 import anyblas
-from anyblas._bench import level3, structured
+from anyblas._bench import batched, level3, structured
 from anyblas._bench.cases import Case
 from anyblas._bench.problem import Flag, Problem
 from anyblas._bench.workspace import Workspace
@@ -92,10 +92,19 @@ _BUILDERS: dict[str, Callable[[Case, Workspace], Problem]] = {
     "geam": structured.geam,
     "dgmm": structured.dgmm,
 }
+_BATCH_BUILDERS: dict[str, Callable[[Case, Workspace], Problem]] = {
+    **dict.fromkeys(("getri", "matinv"), batched.inversion),
+    "gemm": batched.gemm,
+    "trsm": batched.trsm,
+    "getrf": batched.getrf,
+    "getrs": batched.getrs,
+    "geqrf": batched.geqrf,
+    "gels": batched.gels,
+}
 
 
 def build(case: Case, space: Workspace) -> Problem:
-    problem = _BUILDERS[case.routine](case, space)
+    problem = (_BATCH_BUILDERS if case.count > 1 else _BUILDERS)[case.routine](case, space)
     if not case.row_major:
         return problem
     # The peer has no row-major form, so it keeps the same matrices in column-major order.

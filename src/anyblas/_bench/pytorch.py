@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
+from itertools import product
 from typing import Any
 
 import anyblas
-from anyblas._bench.cases import Case
+from anyblas._bench.cases import BATCHED_ORDERS, Case, batch_of
 from anyblas._bench.report import Measurement, Results
 from anyblas._bench.runner import Runner, tolerance
 from anyblas._core.errors import DeviceError
@@ -26,18 +27,35 @@ def torch_on(place: Place, option: str) -> Any:
 
 
 def _cases() -> Iterator[Case]:
-    yield Case("torch", "syrk", "B", (8192, 8192))
-    yield Case("torch", "syrk", "B", (2048, 2048), count=32)
-    yield Case("torch", "trmm", "B", (8192, 8192))
-    yield Case("torch", "trmm", "B", (2048, 2048), count=32)
+    yield Case("torch-products", "syrk", "B", (8192, 8192))
+    yield Case("torch-products", "syrk", "B", (2048, 2048), count=32)
+    yield Case("torch-products", "trmm", "B", (8192, 8192))
+    yield Case("torch-products", "trmm", "B", (2048, 2048), count=32)
+    for routine, order, letter in product(("gesv", "matinv", "potrf"), BATCHED_ORDERS, "SDZ"):
+        yield Case("torch-solvers", routine, letter, (order,), count=batch_of(order))
 
 
 def _pair(case: Case, torch: Any, device: str) -> _Pair:
-    dtype, batch = getattr(torch, case.dtype.name), (case.count,) if case.count > 1 else ()
-    a, b = (torch.randn(batch + case.sizes, dtype=dtype, device=device) for _ in range(2))
+    dtype, n = getattr(torch, case.dtype.name), case.sizes[0]
+
+    def normal(columns: int) -> Any:
+        batch = (case.count,) if case.count > 1 else ()
+        return torch.randn((*batch, n, columns), dtype=dtype, device=device)
+
+    a = normal(n)
     if case.routine == "syrk":
         return partial(anyblas.syrk, a), partial(torch.matmul, a, a.mT)
-    return partial(anyblas.trmm, a, b, uplo="L"), partial(torch.matmul, a.tril(), b)
+    if case.routine == "trmm":
+        b = normal(n)
+        return partial(anyblas.trmm, a, b, uplo="L"), partial(torch.matmul, a.tril(), b)
+    # Well conditioned, so that the results agree, and for LU with the rows in random order.
+    a, linalg = (a + a.mH) / (8 * n) + torch.eye(n, device=device), torch.linalg
+    if case.routine == "potrf":
+        return lambda: anyblas.potrf(a, uplo="L")[0], lambda: linalg.cholesky_ex(a)[0]
+    a, b = a.take_along_dim(normal(1).real.argsort(dim=1), dim=1), normal(1)
+    if case.routine == "gesv":
+        return lambda: anyblas.gesv(a, b)[0], lambda: linalg.solve_ex(a, b)[0]
+    return lambda: anyblas.matinv(a)[0], lambda: linalg.inv_ex(a)[0]
 
 
 def measure_against_torch(place: Place) -> Results:

@@ -45,10 +45,11 @@ class Runner:
     def measure(self, case: Case) -> Measurement:
         with anyblas.use_device(HOST):  # Host arrays stay there, whatever the environment says.
             problem = problems.build(case, self._space)
-            originals = [anyblas.copy(array) for array in problem.written]
+            changed = problem.written + problem.spoiled
+            originals = [anyblas.copy(array) for array in changed]
 
             def restore() -> None:
-                for array, original in zip(problem.written, originals, strict=True):
+                for array, original in zip(changed, originals, strict=True):
                     anyblas.copy(original, out=array)
                     if problem.stand_ins:
                         anyblas.copy(original, out=problem.ours(array))
@@ -77,10 +78,7 @@ class Runner:
         """How far anyblas's results are from the peer's, or without one from the host's."""
         restore()
         problem.run()
-        ours = [
-            anyblas.copy(problem.ours(array), out=self._space.empty(array.dtype, *array.shape))
-            for array in problem.written
-        ]
+        ours = [self._space.column_major(problem.ours(array)) for array in problem.written]
         value = None if problem.result is None else anyblas.to_host(problem.result)
         restore()
         reference: Any
@@ -92,7 +90,7 @@ class Runner:
         if value is not None:
             gap = abs(complex(value) - complex(reference))
             return gap if problem.name == "iamax" else gap / abs(complex(reference))
-        pairs = zip(ours, problem.written, strict=True)
+        pairs = zip(ours, map(self._space.column_major, problem.written), strict=True)
         return float(np.max([relative_difference(*pair) for pair in pairs]))
 
     def medians(

@@ -7,11 +7,14 @@ import numpy as np
 
 import anyblas
 from anyblas._arrays.transfer import native_library
+from anyblas._bench.cases import Case
 from anyblas._bench.timers import Timer
 from anyblas._core.types import DType, is_complex
 
 #: Long arrays repeat this many random values. A prime, so that no rows or columns come out equal.
 _PERIOD = 100_003
+#: A batch repeats this many matrices.
+_DISTINCT = 101
 
 
 class Workspace:
@@ -34,12 +37,38 @@ class Workspace:
         """A column-major array of standard normal values."""
         size = prod(shape)
         period = min(size, _PERIOD)
-        parts = self._random.standard_normal((2, period), np.float32)
-        values = (parts[0] + 1j * parts[1] if is_complex(dtype) else parts[0]).astype(dtype)
-        flat = self.empty(dtype, -(-size // period) * period)
-        rows = flat.reshape(-1, period)
+        return self._repeated(self._normal(dtype, period), size).reshape(shape[::-1]).T
+
+    def _normal(self, dtype: DType, *shape: int) -> Any:
+        parts = self._random.standard_normal((2, *shape), np.float32)
+        return (parts[0] + 1j * parts[1] if is_complex(dtype) else parts[0]).astype(dtype)
+
+    def _repeated(self, values: Any, size: int) -> Any:
+        flat = self.empty(values.dtype, -(-size // values.size) * values.size)
+        rows = flat.reshape(-1, values.size)
         anyblas.axpy(self.uploaded(values), rows, beta=0, out=rows)
-        return flat[:size].reshape(shape[::-1]).T
+        return flat[:size]
+
+    def normal_matrices(self, case: Case, columns: int) -> Any:
+        """A few matrices on the host, for `batch` to repeat."""
+        return self._normal(case.dtype, _DISTINCT, case.sizes[0], columns)
+
+    def dominant_matrices(self, case: Case) -> Any:
+        """The same, so well conditioned that any two libraries' results agree."""
+        (n,) = case.sizes
+        return (self.normal_matrices(case, n) / (4 * n) + np.eye(n)).astype(case.dtype)
+
+    def shuffled_matrices(self, case: Case) -> Any:
+        """The same with their rows in random order, so that pivoting has work to do."""
+        rows = self._random.random((_DISTINCT, case.sizes[0], 1)).argsort(axis=1)
+        return np.take_along_axis(self.dominant_matrices(case), rows, axis=1)
+
+    def batch(self, matrices: Any, count: int) -> Any:
+        """That many column-major matrices, which repeat the given ones."""
+        _, rows, columns = matrices.shape
+        flat = self._repeated(matrices.mT.reshape(-1), count * rows * columns)
+        by_rows = flat.reshape(count, columns, rows)
+        return by_rows.mT if hasattr(by_rows, "mT") else by_rows.transpose((0, 2, 1))
 
     def peaked(self, dtype: DType, size: int) -> Any:
         """A random vector with one largest element, since libraries break ties differently."""
@@ -56,7 +85,12 @@ class Workspace:
         anyblas.axpy(self.uploaded(np.ones(leading.shape, dtype)), leading, out=leading)
         return array
 
+    def column_major(self, array: Any) -> Any:
+        return anyblas.copy(array, out=self.empty(array.dtype, *array.shape))
+
     def row_major(self, array: Any) -> Any:
+        if array.dtype.kind == "i":
+            return array
         return anyblas.copy(array, out=self.empty(array.dtype, *array.shape[::-1]).T)
 
 

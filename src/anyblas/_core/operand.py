@@ -87,12 +87,19 @@ class Operand:
     def is_contiguous(self, axis: int) -> bool:
         return self.shape[axis] <= 1 or self.strides[axis] == self.dtype.itemsize
 
-    def is_packed(self, axis: int) -> bool:
-        """Whether every line along `axis` is contiguous and starts on a pack's boundary."""
+    def line_alignment(self, axis: int) -> int:
+        """The bytes, up to a pack's, on whose multiples all lines along `axis` start.
+
+        It is 0 if they are not contiguous.
+        """
         others = self.axes
         del others[axis]
         starts = [self.residue + self.offset, *(stride for size, stride in others if size > 1)]
-        return self.is_contiguous(axis) and gcd(*starts) % PACK_BYTES == 0
+        return gcd(PACK_BYTES, *starts) if self.is_contiguous(axis) else 0
+
+    def is_packed(self, axis: int) -> bool:
+        """Whether every line along `axis` is contiguous and starts on a pack's boundary."""
+        return self.line_alignment(axis) == PACK_BYTES
 
     def is_view_of(self, out: Operand) -> bool:
         """Whether this input is worked in place. Lowering leaves no other kind of overlap."""
@@ -200,6 +207,14 @@ class Scratch:
         self.taken += -(-operand.size * dtype.itemsize // self.ALIGNMENT) * self.ALIGNMENT
         self.size = max(self.size, self.taken)
         return operand
+
+    def like(self, matrices: Operand, dtype: DType | None = None) -> Operand:
+        """A packed temporary of the same shape, whose lines lie as those of the matrices do."""
+        down, across = map(abs, matrices.strides[-2:])
+        if (0 < down < across and matrices.shape[-2] > 1) or matrices.shape[-1] == 1:
+            flipped = matrices.transposed()
+            return self.packed(flipped.shape, dtype or matrices.dtype).transposed()
+        return self.packed(matrices.shape, dtype or matrices.dtype)
 
     def packed(self, shape: Shape, dtype: DType) -> Operand:
         """A temporary whose rows start on a pack's boundary, and long rows on a cache line's."""

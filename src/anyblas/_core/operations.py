@@ -32,6 +32,11 @@ class Operation:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, Operand)}
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has nothing to write."""
+        return not any(each.size for name, each in self.operands.items() if name in self.OUTPUTS)
+
     def with_operands(self, change: Callable[[Operand], Operand]) -> Self:
         changed: dict[str, Any] = {name: change(each) for name, each in self.operands.items()}
         return replace(self, **changed)

@@ -57,6 +57,10 @@ class Structure:
         below, above = (bands, 0) if uplo == "L" else (0, bands)
         return Structure(storage, kind, order, order, below, above, is_lower=uplo == "L")
 
+    @staticmethod
+    def full_triangle(kind: Kind, order: int, uplo: str) -> Structure:
+        return Structure.triangle(Storage.FULL, kind, order, uplo, max(order - 1, 0))
+
     @property
     def is_mirrored(self) -> bool:
         return self.kind in (Kind.SYMMETRIC, Kind.HERMITIAN)

@@ -20,6 +20,7 @@ INT64: Final[DType] = np.dtype(np.int64)
 REAL_TYPES: Final = (FLOAT16, BFLOAT16, FLOAT32, FLOAT64)
 COMPLEX_TYPES: Final = (COMPLEX64, COMPLEX128)
 FLOATING_TYPES: Final = REAL_TYPES + COMPLEX_TYPES
+SOLVER_TYPES: Final = (FLOAT32, FLOAT64, *COMPLEX_TYPES)
 
 #: What an array of scalars may hold. It is converted to the accumulator's type before use.
 SCALAR_TYPES: Final = FLOATING_TYPES + tuple(

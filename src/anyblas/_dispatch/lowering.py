@@ -20,15 +20,17 @@ def lower(
     scratch: Scratch,
 ) -> list[Operation]:
     """The steps that carry out `operation`. `overlaps` is as in hazards.py."""
-    if operation.out.size == 0:
+    if operation.is_empty:
         return []
     before: list[Operation] = []
     after: list[Operation] = []
     changed: dict[str, Any] = {}
     for name, operand in operation.operands.items():
+        if operand.size == 0:
+            continue
         if name in operation.OUTPUTS:
             changed[name] = _plain_output(operand, before, after, scratch)
-        elif operand.size:
+        else:
             dtype = scalar_types.get(operand.slot, operand.dtype)
             if output := overlaps.get(name):
                 out = getattr(operation, output)

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from anyblas._core import factorisations as dense
 from anyblas._core import operations
 from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Scratch
 from anyblas._devices.device import Program
 from anyblas._host import (
     elementwise,
+    factorisations,
     givens,
     matrix_maps,
     products,
@@ -42,6 +44,15 @@ _EXECUTORS: dict[type[operations.Operation], Callable[[Any, Slots], None]] = {
     operations.RankUpdate: matrix_maps.rank_update,
     operations.Repack: matrix_maps.repack,
     operations.Unfold: matrix_maps.unfold,
+    dense.LU: factorisations.lu,
+    dense.LUSolve: factorisations.lu_solve,
+    dense.LUInverse: factorisations.lu_inverse,
+    dense.Inverse: factorisations.inverse,
+    dense.LinearSolve: factorisations.linear_solve,
+    dense.Cholesky: factorisations.cholesky,
+    dense.CholeskySolve: factorisations.cholesky_solve,
+    dense.QR: factorisations.qr,
+    dense.LeastSquares: factorisations.least_squares,
 }
 
 

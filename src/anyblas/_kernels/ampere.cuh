@@ -9,10 +9,14 @@ DEVICE uchar *dynamic_shared_memory() {
     return memory;
 }
 
-// Starts to fill 16 bytes of shared memory: `bytes` from the source, and the rest with zeros.
-DEVICE void copy_async(uint destination, const void *source, int bytes) {
-    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;"
-                 :: "r"(destination), "l"(source), "r"(bytes) : "memory");
+// Starts to fill SIZE bytes of shared memory: `bytes` from the source, and the rest with zeros.
+template <int SIZE> DEVICE void copy_async(uint destination, const void *source, int bytes) {
+    if constexpr (SIZE == 16)
+        asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;"
+                     :: "r"(destination), "l"(source), "r"(bytes) : "memory");
+    else
+        asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %3, %2;"
+                     :: "r"(destination), "l"(source), "r"(bytes), "n"(SIZE) : "memory");
 }
 
 DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }

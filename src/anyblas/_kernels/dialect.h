@@ -49,6 +49,26 @@ DEVICE int64 enter_group(int64 first_group) {
     return first_group + blockIdx.x;
 }
 
+// Starts to fill shared memory from global. The thread must then call await_local_copies().
+template <typename Unit> DEVICE void copy_unit_to_local(Unit *to, const Unit *from) {
+#if __CUDA_ARCH__ >= 800
+    const uint address = __cvta_generic_to_shared(to);
+    if constexpr (sizeof(Unit) == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: "r"(address), "l"(from));
+    else if constexpr (sizeof(Unit) >= 4)
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;"
+                     :: "r"(address), "l"(from), "n"(sizeof(Unit)));
+    else
+#endif
+        *to = *from;
+}
+
+DEVICE void await_local_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 DEVICE float as_float(uint bits) { return __uint_as_float(bits); }
 DEVICE uint as_uint(float x) { return __float_as_uint(x); }
 
@@ -84,6 +104,8 @@ typedef ulong uint64;
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 
 #define store_16_bytes(pointer, bits) (*(pointer) = (bits))
+#define copy_unit_to_local(to, from) (*(to) = *(from))
+#define await_local_copies()
 #define SETTLE_BITS(bits)
 #define SETTLE_POINTER(pointer)
 #define thread_index() ((int)get_local_id(0))

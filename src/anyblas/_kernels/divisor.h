@@ -14,17 +14,28 @@ typedef struct {
 #define PRESCALE 0x1p64f
 #endif
 
+// The power of two that takes a size into [1, 2), or as near as one with a normal reciprocal can.
+DEVICE real unit_scale(real size) {
+    const int fraction_bits = IS_DOUBLE ? 52 : 23, top = IS_DOUBLE ? 2046 : 254;
+    Real both = {size};
+    both.bits = (real_bits)(top - min(max((int)(both.bits >> fraction_bits), 1), top - 1))
+                << fraction_bits;
+    return both.number;
+}
+
+// The squared modulus of x must be in range.
+DEVICE value reciprocal_of(value x) {
+    if (!IS_COMPLEX) return make_value(1 / real_part(x), 0);
+    return scale_by_real(1 / squared_modulus(x), conjugate_if(true, x));
+}
+
 DEVICE Divisor divisor_of(value x) {
     const real size = largest_part(x);
     Divisor divisor;
     divisor.prescale = size < 1 / PRESCALE ? PRESCALE : size > PRESCALE ? 1 / PRESCALE : 1;
-    if (IS_COMPLEX) {
-        const value unit = divide_by_real(x, size);
-        divisor.reciprocal = divide_by_real(conjugate_if(true, unit),
-                                            squared_modulus(unit) * (size * divisor.prescale));
-    } else {
-        divisor.reciprocal = make_value(1 / (real_part(x) * divisor.prescale), 0);
-    }
+    x = scale_by_real(divisor.prescale, x);
+    const real unit = IS_COMPLEX ? unit_scale(size * divisor.prescale) : 1;
+    divisor.reciprocal = scale_by_real(unit, reciprocal_of(scale_by_real(unit, x)));
     return divisor;
 }
 

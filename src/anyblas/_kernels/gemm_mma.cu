@@ -1,8 +1,9 @@
 // out = alpha a b + beta c, on the tensor cores of sm_80 and later. See gemm.h.
 //
-// Both operands must be packed. Their panels stream through a ring of STAGES buffers in shared
-// memory, as they lie in global memory. Each warp sums a WARP_M by WARP_N part of the tile, and
-// loads its next strips while it multiplies the current ones.
+// The operands' lines are contiguous, and start on multiples of A_PIECE and B_PIECE bytes. Their
+// panels stream through a ring of STAGES buffers in shared memory, as they lie in global memory.
+// Each warp sums a WARP_M by WARP_N part of the tile, and loads its next strips while it multiplies
+// the current ones.
 
 #define RUN ((int)(16 / sizeof(output)))
 #include "gemm.h"
@@ -38,6 +39,14 @@ template <bool IS_A_, int OUTER, bool ALONG_DEPTH_> struct Panel {
                (ALONG_DEPTH ? begin : outer) + place;
     }
 
+    static __device__ __forceinline__ void copy_pack(uint to, const input *from, int bytes) {
+        constexpr int PIECE = IS_A ? A_PIECE : B_PIECE;
+#pragma unroll
+        for (int at = 0; at < 16; at += PIECE)
+            copy_async<PIECE>(to + at, (const uchar *)from + at,
+                              PIECE == 16 ? bytes : max(0, min(bytes - at, PIECE)));
+    }
+
     // Starts to copy the next panel, with zeros past the operand's edges.
     __device__ __forceinline__ void fetch(input *panel, int depth) {
         const int lines = (ALONG_DEPTH ? outer_size : depth) - line;
@@ -48,7 +57,7 @@ template <bool IS_A_, int OUTER, bool ALONG_DEPTH_> struct Panel {
 #pragma unroll
         for (int l = 0; l < LINES; l += LINE_STEP, source += LINE_STEP * line_stride)
             if (l + LINE_STEP <= LINES || l + line < LINES)
-                copy_async(first + l * PITCH * sizeof(input), source, l < lines ? bytes : 0);
+                copy_pack(first + l * PITCH * sizeof(input), source, l < lines ? bytes : 0);
         next += ALONG_DEPTH ? TILE_K : TILE_K * line_stride;
     }
 

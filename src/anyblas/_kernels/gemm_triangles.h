@@ -59,12 +59,12 @@ DEVICE bool needs_mask(const Triangle triangle, int lead, const int outer, const
 
 DEVICE input diagonal_element(const Triangle triangle, input stored) {
 #if INPUT == FLOAT16 || INPUT == BFLOAT16
-    const input one = INPUT == FLOAT16 ? 0x3C00 : 0x3F80, real_only = stored;
+    const input unit = INPUT == FLOAT16 ? 0x3C00 : 0x3F80, real_only = stored;
 #else
-    const input one = make_value(1, 0), real_only = make_value(real_part(stored), 0);
+    const input unit = one(), real_only = make_value(real_part(stored), 0);
 #endif
     const int diagonal = triangle.diagonal;
-    const input fixed = diagonal == UNIT_DIAGONAL ? one : zero_input();
+    const input fixed = diagonal == UNIT_DIAGONAL ? unit : zero_input();
     return diagonal == STORED_DIAGONAL ? stored : diagonal == REAL_DIAGONAL ? real_only : fixed;
 }
 

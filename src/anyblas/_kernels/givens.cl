@@ -12,7 +12,7 @@ typedef output real_output;
 
 // x / |x|, and 1 for zero.
 DEVICE value phase_of(value x) {
-    if (is_zero(x)) return make_value(1, 0);
+    if (is_zero(x)) return one();
     const value scaled = divide_by_real(x, largest_part(x));
     return divide_by_real(scaled, sqrt(squared_modulus(scaled)));
 }

@@ -38,6 +38,13 @@ DEVICE int64 locate(const Layout layout, const Batch batch, int64 item) {
     return offset + item * layout.batch_strides[0];
 }
 
+// Where the item `steps` after one that is at `start` starts.
+DEVICE int64 locate_later(const Layout layout, const Batch batch, int64 item, int64 start,
+                          const int steps) {
+    if (BATCH_AXES == 1) return start + steps * layout.batch_strides[0];
+    return locate(layout, batch, item + steps);
+}
+
 // From there, where element (i, j) lies.
 DEVICE int64 offset_in(const Layout layout, int64 i, int64 j) {
     return i * layout.strides[0] + j * layout.strides[1];
@@ -61,6 +68,11 @@ DEVICE value read_scalar(GLOBAL const value *memory, const Scalar scalar, const 
                          int64 item) {
     if (!memory) return make_value(scalar.re, scalar.im);
     return conjugate_if(scalar.layout.conjugated, memory[locate(scalar.layout, batch, item)]);
+}
+
+// Whether a scalar is zero for the whole batch, as far as is known without a read.
+DEVICE bool is_plain_zero(GLOBAL const value *memory, const Scalar scalar) {
+    return !memory && scalar.re == 0 && scalar.im == 0;
 }
 
 // alpha x + beta y. A term whose scalar is zero is left out, whatever its operand holds.

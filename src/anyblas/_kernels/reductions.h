@@ -18,10 +18,6 @@ typedef struct {
     int64 seeks_smallest;
 } Options;
 
-DEVICE real magnitude(value x) {
-    return IS_COMPLEX ? fabs(real_part(x)) + fabs(imaginary_part(x)) : fabs(real_part(x));
-}
-
 #if KIND == DOT || KIND == SUM
 
 typedef value Partial;

@@ -12,5 +12,5 @@
 
 // `a` points to the batch item.
 DEVICE value diagonal_of(GLOBAL const input *a, const Matrix matrix, bool unit_diagonal, int64 i) {
-    return unit_diagonal ? make_value(1, 0) : interpret(matrix.layout, a[offset_of(matrix, i, i)]);
+    return unit_diagonal ? one() : interpret(matrix.layout, a[offset_of(matrix, i, i)]);
 }

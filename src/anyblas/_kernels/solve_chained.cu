@@ -23,7 +23,7 @@ KERNEL void solve_chained(int64 first_group, SOLVE_PARAMETERS, int64 along_rows,
 
     const Block block = block_at(a, a_matrix, region, row, along_rows);
     const bool has_row = threadIdx.x < BLOCK && i < region.rows;
-    value rest = zero(), diagonal = make_value(1, 0);
+    value rest = zero(), diagonal = one();
     if (has_row) {
         rest = interpret(x_layout, x[locate(x_layout, batch, item) + i * x_layout.strides[0]]);
         diagonal = diagonal_of(a, a_matrix, unit_diagonal, i);

@@ -40,7 +40,7 @@ KERNEL void solve_panels(int64 first_group, SOLVE_PARAMETERS, int64 along_rows,
         const Block block = block_at(a, a_matrix, region, row, along_rows);
         const int64 i = row + thread_index();
         const bool has_row = thread_index() < BLOCK && i < region.rows;
-        value rest = zero(), diagonal = make_value(1, 0);
+        value rest = zero(), diagonal = one();
         if (has_row) {
             rest = panel.begin ? solved.values[i * solved.stride]
                                : interpret(x_layout, x[i * x_layout.strides[0]]);

@@ -124,7 +124,7 @@ DEVICE void solve_block(const Strip strip, int row, const Exchange exchange, LOC
     const int end = smaller(row + HEIGHT, strip.order), diagonal_row = row + thread_index();
     Mover mover = mover_for(strip.a_along_rows);
     fetch(&mover, strip, row, 0);
-    value diagonal = make_value(1, 0), rests[ROWS][COLUMNS];
+    value diagonal = one(), rests[ROWS][COLUMNS];
     if (diagonal_row < end && !strip.unit_diagonal)
         diagonal = interpret(strip.a_layout,
                              strip.a[offset_in(strip.a_layout, diagonal_row, diagonal_row)]);

@@ -64,6 +64,7 @@ DEVICE value multiply_add(value a, value b, value sum) { return sum + a * b; }
 #endif
 
 DEVICE value zero() { return make_value(0, 0); }
+DEVICE value one() { return make_value(1, 0); }
 DEVICE bool is_zero(value x) { return real_part(x) == 0 && imaginary_part(x) == 0; }
 DEVICE value negate(value x) { return make_value(-real_part(x), -imaginary_part(x)); }
 
@@ -85,7 +86,24 @@ DEVICE real squared_modulus(value x) {
 
 #if ACCUMULATOR != INT32
 DEVICE real largest_part(value x) { return fmax(fabs(real_part(x)), fabs(imaginary_part(x))); }
+
+DEVICE real magnitude(value x) {
+    return IS_COMPLEX ? fabs(real_part(x)) + fabs(imaginary_part(x)) : fabs(real_part(x));
+}
 #endif
+
+#if IS_DOUBLE
+typedef uint64 real_bits;
+#else
+typedef uint real_bits;
+#endif
+typedef union { real number; real_bits bits; } Real;
+
+DEVICE value not_a_number() {
+    Real nan;
+    nan.bits = ~(real_bits)0 >> 1;
+    return make_value(nan.number, nan.number);
+}
 
 // A real factor scales each part alone, so that an infinite part puts no NaN in the other.
 DEVICE value scale(value factor, value x) {

@@ -2,7 +2,8 @@
 // copies bit for bit, between any two kinds of storage. tiles.h maps threads to elements.
 //
 // `written` is all that is written, `read` the part that comes from a and not from zero, and
-// `updated` the part that gets the terms. A `hermitian` diagonal comes out real.
+// `updated` the part that gets the terms. A `hermitian` diagonal comes out real, and a `unit` one
+// as ones.
 
 #include "tiles.h"
 
@@ -35,7 +36,7 @@ KERNEL void update_tiles(int64 first_group, Batch batch, Tiling tiling,
                          GLOBAL const input *x, Layout x_layout,
                          GLOBAL const input *y, Layout y_layout,
                          GLOBAL const value *alphas, Scalar alpha_scalar,
-                         int64 hermitian, int64 folded) {
+                         int64 hermitian, int64 unit, int64 folded) {
     SHARED input room[TURNING_ROOM];
     Spot spot = spot_of(enter_group(first_group), tiling);
     if (folded) spot = unfolded(spot, written);
@@ -68,8 +69,9 @@ KERNEL void update_tiles(int64 first_group, Batch batch, Tiling tiling,
 #pragma unroll
     for (int e = 0; e < ELEMENTS; e++) {
         tile.at[e] = resolve_element(a_matrix.layout, tile.at[e]);
-#if IS_COMPLEX && TERMS == 0
-        if (hermitian && is_diagonal(spot, e)) tile.at[e].im = 0;
+#if TERMS == 0 && INPUT == ACCUMULATOR
+        if ((unit || (IS_COMPLEX && hermitian)) && is_diagonal(spot, e))
+            tile.at[e] = make_value(unit ? 1 : real_part(tile.at[e]), 0);
 #endif
     }
     if (!is_zero(alpha)) {

@@ -1,18 +1,21 @@
 """Planners turn operations into launches. They are pure functions, and touch no device."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from anyblas._core import operations
+from anyblas._core import factorisations, operations
 from anyblas._core.operand import Scratch
 from anyblas._core.plan import Launch, Plan, Target
 from anyblas._planners import (
+    cholesky,
     elementwise,
     givens,
+    lu,
     matrix_maps,
     matrix_product,
     matrix_solve,
     matrix_vector,
+    qr,
     rank_k_update,
     reduction,
     solve,
@@ -21,7 +24,10 @@ from anyblas._planners import (
     unfold,
 )
 
-_PLANNERS: dict[type[operations.Operation], Callable[[Any, Target, Scratch], list[Launch]]] = {
+#: It gives launches, and further operations to be planned in their turn.
+_Planner = Callable[[Any, Target, Scratch], Iterable[Launch | operations.Operation]]
+
+_PLANNERS: dict[type[operations.Operation], _Planner] = {
     operations.Copy: elementwise.plan_copy,
     operations.Swap: elementwise.plan_swap,
     operations.Convert: elementwise.plan_convert,
@@ -42,10 +48,30 @@ _PLANNERS: dict[type[operations.Operation], Callable[[Any, Target, Scratch], lis
     operations.RankUpdate: matrix_maps.plan_rank_update,
     operations.Repack: matrix_maps.plan_repack,
     operations.Unfold: unfold.plan_unfold,
+    factorisations.LU: lu.plan_lu,
+    factorisations.LUSolve: lu.plan_lu_solve,
+    factorisations.LUInverse: lu.plan_lu_inverse,
+    factorisations.Inverse: lu.plan_inverse,
+    factorisations.LinearSolve: lu.plan_linear_solve,
+    factorisations.Cholesky: cholesky.plan_cholesky,
+    factorisations.CholeskySolve: cholesky.plan_cholesky_solve,
+    factorisations.QR: qr.plan_qr,
+    factorisations.LeastSquares: qr.plan_least_squares,
 }
 
 
 def plan(steps: Iterable[operations.Operation], target: Target, scratch: Scratch) -> Plan:
-    """The launches that carry out `steps` in order. No step's result may be empty."""
-    launches = [each for step in steps for each in _PLANNERS[type(step)](step, target, scratch)]
-    return Plan(tuple(launches), scratch.slot, scratch.size)
+    """The launches that carry out `steps` in order."""
+    launches = tuple(_launches(steps, target, scratch))
+    return Plan(launches, scratch.slot, scratch.size)
+
+
+def _launches(
+    steps: Iterable[Launch | operations.Operation], target: Target, scratch: Scratch
+) -> Iterator[Launch]:
+    for step in steps:
+        if isinstance(step, Launch):
+            yield step
+        elif not step.is_empty:
+            with scratch.scope():
+                yield from _launches(_PLANNERS[type(step)](step, target, scratch), target, scratch)

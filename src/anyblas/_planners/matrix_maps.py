@@ -1,6 +1,6 @@
 """Plans for operations that write each element of a matrix once. See tiles.h."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from anyblas import _tuning
@@ -98,13 +98,23 @@ def copy_tiles(out: Operand, x: Operand, target: Target) -> list[Launch]:
     return _update(batch, Matrix.of(out), Matrix.of(x), None, False, target)
 
 
-def copy_part(
-    out: Operand, x: Operand | None, part: Structure, target: Target, *, real_diagonal: bool = False
-) -> list[Launch]:
-    """Copy the stored part of full matrices, or without x fill it with zeros."""
+def copy_part(out: Operand, x: Operand | None, part: Structure, target: Target) -> list[Launch]:
+    """Copy the stored part of full matrices, or without x fill it with zeros.
+
+    A Hermitian or a unit diagonal gets what it stands for.
+    """
     batch = Batch(out.shape[:-2], out.dtype)
     source = x and Matrix.of(x, part)
-    return _update(batch, Matrix.of(out, part), source, None, False, target, real_diagonal)
+    return _update(batch, Matrix.of(out, part), source, None, False, target, part.kind)
+
+
+def expand_unit_lower(out: Operand, x: Operand, target: Target) -> list[Launch]:
+    """out = the unit lower trapezoid of x, with its ones and zeros."""
+    batch, part = (
+        Batch(out.shape[:-2], out.dtype),
+        replace(Structure.general(*x.shape[-2:]), above=0),
+    )
+    return _update(batch, Matrix.of(out, part), Matrix.of(x, part), None, True, target, Kind.UNIT)
 
 
 def plan_rank_update(update: RankUpdate, target: Target, scratch: Scratch) -> list[Launch]:
@@ -131,7 +141,7 @@ def _update(
     update: RankUpdate | None,
     fills_rest: bool,
     target: Target,
-    real_diagonal: bool = False,
+    kind: Kind = Kind.PLAIN,
 ) -> list[Launch]:
     x, y = (update.x, update.y) if update else (None, None)
     if out.is_along_rows:
@@ -151,7 +161,8 @@ def _update(
         "x": batch.memory(x),
         "y": batch.memory(y),
         "alphas": batch.value(update.alpha if update else 0),
-        "hermitian": update.structure.kind is Kind.HERMITIAN if update else real_diagonal,
+        "hermitian": (update.structure.kind if update else kind) is Kind.HERMITIAN,
+        "unit": kind is Kind.UNIT,
         "folded": tiling.is_folded,
     }
     terms = 1 + update.adds_mirror if update else 0

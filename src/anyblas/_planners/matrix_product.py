@@ -13,13 +13,17 @@ from anyblas._planners.arguments import Batch
 from anyblas._planners.factors import Factors, Place
 from anyblas._planners.matrix_vector import is_along_rows
 from anyblas._planners.results import Result
+from anyblas._planners.small_products import small_product
 from anyblas._planners.tiles import MmaTile, PortableTile, Tile, WgmmaTile
 from anyblas._planners.tilings import Sizes, Tiling, best_tiling
 
 #: An operand is worth packing for the tensor cores when each element is used this often, and the
 #: product has this many multiply-adds.
 _PACKING_REUSE = 32
+#: The same for one that gemm_mma.cu can read as it lies, in pieces smaller than packs.
+_REPACKING_REUSE = 256
 _PACKING_WORK = 1 << 24
+_SMALLEST_PIECE = 4
 #: The share of the operands' size that partial sums may take, even after packed copies.
 _LEAST_ROOM = 1 / 8
 #: With this many waves of groups, it does not matter how the first are spread.
@@ -52,6 +56,9 @@ def plan_factors(
         result, factors = result.transposed(), factors.transposed()
     if factors.a.shape[-1] == 0:
         result = replace(result, alpha=0)
+    is_general = factors.place is Place.NOWHERE and not result.side
+    if is_general and (launch := small_product(result, factors.a, factors.b, target)):
+        return [launch]
     packer = panels.Packer(target, scratch)
     factors, tiles = _prepared(factors, result.out, precision, packer, target)
     room = max(operand_bytes * _LEAST_ROOM, operand_bytes - scratch.taken)
@@ -73,41 +80,38 @@ def _prepared(
 ) -> tuple[Factors, list[Tile]]:
     """The factors as panels that the fastest kernels can read, and the tiles of those kernels."""
     a, b = factors.a, factors.b
-    tiles = _tensor_core_tiles(a, b, precision, target)
-    tiles = [tile for tile in tiles if tile.MIRRORS or not factors.mirrored]
+    along_depth = a.dtype == INT8 or precision.startswith("tf32")  # As the tensor cores need them.
+    copies = [_needs_copy(each, a.size * b.shape[-2], along_depth, precision) for each in (a, b)]
+    tiles: list[Tile] = []
+    if target.cuda_capability >= 80 and None not in copies:
+        stay = [each for each, copied in zip((a, b), copies, strict=True) if not copied]
+        can_be_mapped = all(panels.panel_map(each, 64) for each in stay) and not factors.mirrored
+        if target.cuda_capability == 90 and a.rank == 3 and max(a.shape + b.shape) < 1 << 29:
+            tiles += WgmmaTile.tuned_for(target, a.dtype, precision) * can_be_mapped
+        tiles += MmaTile.tuned_for(target, a.dtype, precision)
     if not tiles and precision != "ieee":
         return _prepared(factors, out, "ieee", packer, target)
-    along_depth = bool(tiles) and _needs_depth_lines(a, precision)
     # A factor that is worked in place would be overwritten while other tiles still need it.
-    a, b = (packer.copied(x, along_depth) if x.is_view_of(out) else x for x in (a, b))
-    if tiles:
-        a, b = packer.packed(a, along_depth), packer.packed(b, along_depth)
+    a, b = (
+        packer.copied(each, along_depth) if (tiles and copied) or each.is_view_of(out) else each
+        for each, copied in zip((a, b), copies, strict=True)
+    )
     if precision == "tf32x3":
         a, b = packer.split(a), packer.split(b)
     return replace(factors, a=a, b=b), tiles or PortableTile.tuned_for(target, a.dtype)
 
 
-def _needs_depth_lines(panel: Operand, precision: str) -> bool:
-    """Whether the tensor cores can read such a panel only if its depth axis is contiguous."""
-    return panel.dtype == INT8 or precision.startswith("tf32")
-
-
-def _tensor_core_tiles(a: Operand, b: Operand, precision: str, target: Target) -> list[Tile]:
-    """The tensor cores' tiles, if the device has them and both panels are packed or worth it."""
-    work = a.size * b.shape[-2]
-    if target.cuda_capability < 80 or work == 0:
-        return []
-    can_be_mapped = (
-        target.cuda_capability == 90 and a.rank == 3 and max(a.shape + b.shape) < 1 << 29
-    )
-    for panel in (a, b):
-        stays = panels.is_packed(panel, along_depth=_needs_depth_lines(panel, precision))
-        worth_copying = work >= max(_PACKING_WORK, _PACKING_REUSE * panel.unbroadcast().size)
-        if not (worth_copying or (stays and precision != "tf32x3")):
-            return []
-        can_be_mapped &= not stays or panels.panel_map(panel, 64) is not None
-    kernels = (WgmmaTile, MmaTile) if can_be_mapped else (MmaTile,)
-    return [tile for kernel in kernels for tile in kernel.tuned_for(target, a.dtype, precision)]
+def _needs_copy(panel: Operand, work: int, along_depth: bool, precision: str) -> bool | None:
+    """Whether the tensor cores are to read a packed copy. None if they are not worth having."""
+    reuse = work // max(panel.unbroadcast().size, 1) if work >= _PACKING_WORK else 0
+    piece = panels.piece_bytes(panel) if panels.is_along_depth(panel) or not along_depth else 0
+    if work == 0 or (precision == "tf32x3" and reuse < _PACKING_REUSE):
+        return None
+    if piece == PACK_BYTES:
+        return False
+    if piece >= _SMALLEST_PIECE and not precision.startswith("tf32"):
+        return reuse >= _REPACKING_REUSE
+    return True if reuse >= _PACKING_REUSE else None
 
 
 def _launch(tiling: Tiling, result: Result, factors: Factors, target: Target) -> Launch:

@@ -5,11 +5,12 @@ product takes the first one's solution out of the second one's right-hand sides.
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from anyblas import _tuning
 from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Operand, Scratch
-from anyblas._core.operations import MatrixSolve
+from anyblas._core.operations import MatrixSolve, Solve
 from anyblas._core.plan import Argument, Launch, Target
 from anyblas._core.structure import Kind
 from anyblas._core.types import accumulator_of
@@ -20,6 +21,8 @@ from anyblas._planners.matrix_product import plan_factors
 from anyblas._planners.matrix_vector import is_along_rows
 from anyblas._planners.panels import is_packed
 from anyblas._planners.results import Result
+from anyblas._planners.small_solves import SmallSolve, Triangle
+from anyblas._planners.solve import plan_solve
 
 #: A chain has at least this many blocks, and this many times as many rows as right-hand sides.
 _SHORTEST_CHAIN = 4
@@ -43,7 +46,7 @@ class _Shape:
         return self.height // self.rows * (self.width // self.columns)
 
     @property
-    def constants(self) -> dict[str, int]:
+    def constants(self) -> dict[str, Any]:
         return {
             "GROUP_SIZE": self.group_size,
             "RESIDENT_GROUPS": max(1, min(self.resident_threads // self.group_size, 32)),
@@ -134,6 +137,14 @@ class _Planner:
 def plan_matrix_solve(solve: MatrixSolve, target: Target, scratch: Scratch) -> list[Launch]:
     solve = collapse_batch(solve, solve.out.rank - 2)
     out, (order, columns) = solve.out, solve.out.shape[-2:]
+    kinds = Triangle.UNIT if solve.structure.kind is Kind.UNIT else Triangle.STORED, Triangle.ABSENT
+    lower, upper = kinds if solve.structure.is_lower else kinds[::-1]
+    if launch := SmallSolve(out, solve.a, solve.b, lower, upper, solve.alpha).launch(target):
+        return [launch]
+    if columns == 1 and solve.alpha == 1:
+        x, b = (each.with_axes(each.axes[:-1]) for each in (out, solve.b))
+        return plan_solve(Solve(x, solve.a, solve.structure, False, b), target, scratch)
+
     # Pending sums of 16-bit elements are twice their size, and products may need a packed copy too.
     # So many columns go in pieces, which keeps scratch memory within the operands' size.
     copies = 0 if out.dtype == accumulator_of(out.dtype) else 2 if is_packed(out) else 3
@@ -164,10 +175,6 @@ def _plan(solve: MatrixSolve, target: Target, scratch: Scratch) -> list[Launch]:
     chains = target.cuda_capability >= 70 and min(chain, order // columns) >= _SHORTEST_CHAIN
     shape, leaf = (chained, chain * chained.height) if chains else (shape, tuning["leaf"])
 
-    pending = out
-    if summed != out.dtype and order > leaf:
-        turns = not is_along_rows(out)
-        pending = scratch.packed((out.transposed() if turns else out).shape, summed)
-        pending = pending.transposed() if turns else pending
+    pending = scratch.like(out, summed) if summed != out.dtype and order > leaf else out
     planner = _Planner(solve, batch, shape, leaf, chains, pending, target, scratch)
     return planner.launches(range(order), is_first=True)

@@ -21,9 +21,13 @@ def is_along_depth(panel: Operand) -> bool:
     return is_along_rows(panel) or (panel.shape[-1] == 1 and panel.is_packed(-1))
 
 
-def is_packed(panel: Operand, *, along_depth: bool = False) -> bool:
-    """Whether its lines are contiguous and aligned, and if asked, lie along its depth."""
-    return panel.is_packed(-1) if is_along_depth(panel) else not along_depth and panel.is_packed(-2)
+def piece_bytes(panel: Operand) -> int:
+    """How much of a line one instruction can move. It is 0 if lines are not contiguous."""
+    return panel.line_alignment(-1 if is_along_depth(panel) else -2)
+
+
+def is_packed(panel: Operand) -> bool:
+    return piece_bytes(panel) == PACK_BYTES
 
 
 class Packer:
@@ -34,12 +38,8 @@ class Packer:
         self._target, self._scratch = target, scratch
         self._copy_of, self.split = cache(self._copy), cache(self._split)
 
-    def packed(self, panel: Operand, along_depth: bool) -> Operand:
-        """The panel, or a copy of it, with packed lines. If asked, they lie along its depth."""
-        is_ready = is_packed(panel, along_depth=along_depth)
-        return panel if is_ready else self.copied(panel, along_depth)
-
     def copied(self, panel: Operand, along_depth: bool) -> Operand:
+        """A copy with packed lines. If asked, they lie along its depth."""
         if along_depth or is_along_depth(panel):
             return replace(self._copy_of(panel.stored()), conjugated=panel.conjugated)
         return self.copied(panel.transposed(), along_depth=True).transposed()

@@ -60,7 +60,7 @@ def _in_full(
     """A copy of all that a mirrored triangle stands for, whose making is added to `launches`."""
     stored, is_hermitian = a.distinct_matrices(), structure.kind is Kind.HERMITIAN
     full = scratch.packed(stored.shape, a.dtype)
-    launches += copy_part(full, stored, structure, target, real_diagonal=is_hermitian)
+    launches += copy_part(full, stored, structure, target)
     mirror = stored.transposed().conjugate() if is_hermitian else stored.transposed()
     launches += copy_part(full, mirror, structure.rest(), target)
     return full.broadcast(a.shape)

@@ -9,6 +9,7 @@ from anyblas._core.plan import Target
 from anyblas._core.types import DType, accumulator_of
 from anyblas._planners.arguments import pack_length
 from anyblas._planners.factors import Factors
+from anyblas._planners.panels import piece_bytes
 
 #: For a and for b, whether the depth axis is the contiguous one.
 AlongDepth = tuple[bool, bool]
@@ -21,8 +22,6 @@ class Tile(ABC):
 
     #: The kernel's file. Its entry point and its section of the tables have the same name.
     FILE: ClassVar[str]
-    #: Whether it takes a mirrored factor.
-    MIRRORS: ClassVar[bool] = True
 
     dtype: DType
     size: tuple[int, int, int]
@@ -134,6 +133,8 @@ class MmaTile(Tile):
             "THREE_PRODUCTS": self.precision == "3m",
             "TRIANGLE": int(factors.place),
             "MIRRORED": factors.mirrored,
+            "A_PIECE": piece_bytes(factors.a),
+            "B_PIECE": piece_bytes(factors.b),
             "LOCAL_BYTES": max(map(self.local_bytes, layouts)),
         }
 
@@ -141,7 +142,6 @@ class MmaTile(Tile):
 @dataclass(frozen=True)
 class WgmmaTile(Tile):
     FILE = "gemm_wgmma.cu"
-    MIRRORS = False
 
     boxes: int = 2
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from anyblas._core.operations import MatrixProduct, RankKUpdate, Rest
-from anyblas._core.structure import Kind, Storage, Structure
+from anyblas._core.structure import Kind, Structure
 from anyblas._core.types import PRODUCT_TYPES, DType
 from anyblas._dispatch.call import Call
 
@@ -21,7 +21,7 @@ def triangle_of(
 ) -> RankKUpdate:
     """One triangle of a square product, or without `uplo` that and its mirror image."""
     order = product.out.shape[-1]
-    structure = Structure.triangle(Storage.FULL, kind, order, uplo or "L", order - 1)
+    structure = Structure.full_triangle(kind, order, uplo or "L")
     rest = Rest.MIRRORED if uplo is None else Rest.KEPT if call.has("out") else Rest.FILLED
     return RankKUpdate(**vars(product), structure=structure, rest=rest, adds_mirror=adds_mirror)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from anyblas._bench.cases import Case
-from anyblas._bench.peers.peer import Peer, classic_name
+from anyblas._bench.peers.peer import Peer, capitalised, classic_name
 from anyblas._bench.problem import Flag, Problem
 from anyblas._bench.timers import OpenclTimer
 
@@ -25,7 +25,7 @@ class Clblast(Peer):
 
     def bind(self, case: Case, problem: Problem) -> Callable[[], object] | None:
         name = classic_name(case, problem)
-        name = f"i{name[1:].capitalize()}" if problem.name == "iamax" else name.capitalize()
+        name = f"i{name[1:].capitalize()}" if problem.name == "iamax" else capitalised(name)
         function = getattr(self._library, f"CLBlast{name}", None)
         # It would sum half precision in half precision, which is another problem.
         if function is None or case.letter == "H":

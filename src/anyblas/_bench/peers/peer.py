@@ -24,6 +24,10 @@ class Peer(ABC):
         return value
 
 
+def capitalised(name: str) -> str:
+    return name[0].upper() + name[1:]
+
+
 def classic_name(case: Case, problem: Problem) -> str:
     """Such as sgemv, izamax or dznrm2."""
     letter, name = case.letter.lower(), problem.name

@@ -1,0 +1,94 @@
+"""The problems with a large batch of n by n matrices. Solvers have one right-hand side."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import anyblas
+from anyblas._bench.cases import Case
+from anyblas._bench.problem import Flag, Problem, Table
+from anyblas._bench.workspace import Workspace
+from anyblas._core.types import INT32
+
+_UNTRANSPOSED = Flag("trans", "N")
+
+
+def _normal(case: Case, space: Workspace, columns: int) -> Any:
+    return space.batch(space.normal_matrices(case, columns), case.count)
+
+
+def _dominant(case: Case, space: Workspace) -> Any:
+    return space.batch(space.dominant_matrices(case), case.count)
+
+
+def gemm(case: Case, space: Workspace) -> Problem:
+    (n,), count, (one, zero) = case.sizes, case.count, map(case.dtype.type, (1, 0))
+    a, b, c = ((_normal(case, space, n), n, n * n) for _ in range(3))
+    arguments = _UNTRANSPOSED, _UNTRANSPOSED, n, n, n, one, *a, *b, zero, *c, count
+    run = partial(anyblas.gemm, a[0], b[0], out=c[0])
+    return Problem(run, "gemmStridedBatched", arguments, c[:1], 3 * count * n**2, count * n**3)
+
+
+def trsm(case: Case, space: Workspace) -> Problem:
+    (n,), count = case.sizes, case.count
+    a, b = _dominant(case, space), _normal(case, space, n)
+    flags = Flag("side", "L"), Flag("uplo", "L"), _UNTRANSPOSED, Flag("diag", "N")
+    arguments = *flags, n, n, case.dtype.type(1), Table(a), n, Table(b), n, count
+    run = partial(anyblas.trsm, a, b, uplo="L", out=b)
+    return Problem(run, "trsmBatched", arguments, (b,), 2.5 * count * n**2, count * n**3 / 2)
+
+
+def getrf(case: Case, space: Workspace) -> Problem:
+    (n,), count, info = case.sizes, case.count, space.empty(INT32, case.count)
+    a, pivots = space.batch(space.shuffled_matrices(case), count), space.empty(INT32, n, count).T
+    run = partial(anyblas.getrf, a, out=(a, pivots, info))
+    arguments = n, Table(a), n, pivots, info, count
+    return Problem(run, "getrfBatched", arguments, (a,), 2 * count * n**2, count * n**3 / 3)
+
+
+def _factors(case: Case, space: Workspace) -> tuple[Any, Any, Any]:
+    """LU factors, their pivots, and the same pivots counted from 1."""
+    lu, pivots, _ = anyblas.getrf(space.shuffled_matrices(case))
+    pivots = np.resize(pivots, (case.count, *case.sizes))
+    return space.batch(lu, case.count), space.uploaded(pivots), space.uploaded(pivots + 1)
+
+
+def getrs(case: Case, space: Workspace) -> Problem:
+    (n,), count, b = case.sizes, case.count, _normal(case, space, 1)
+    lu, pivots, from_one = _factors(case, space)
+    arguments = _UNTRANSPOSED, n, 1, Table(lu), n, from_one, Table(b), n, np.int32(0), count
+    run = partial(anyblas.getrs, lu, pivots, b, out=b)
+    return Problem(run, "getrsBatched", arguments, (b,), count * n**2, count * n**2)
+
+
+def inversion(case: Case, space: Workspace) -> Problem:
+    (n,), count = case.sizes, case.count
+    out, info = _normal(case, space, n), space.empty(INT32, count)
+    if case.routine == "getri":
+        a, pivots, from_one = _factors(case, space)
+        run, front = partial(anyblas.getri, a, pivots, out=(out, info)), [from_one]
+    else:
+        a = space.batch(space.shuffled_matrices(case), count)
+        run, front = partial(anyblas.matinv, a, out=(out, info)), []
+    arguments = n, Table(a), n, *front, Table(out), n, info, count
+    work = count * n**3 * (2 / 3 if front else 1)
+    return Problem(run, f"{case.routine}Batched", arguments, (out,), 2 * count * n**2, work)
+
+
+def geqrf(case: Case, space: Workspace) -> Problem:
+    (n,), count, a = case.sizes, case.count, _dominant(case, space)
+    taus = space.random(case.dtype, n, count).T
+    arguments = n, n, Table(a), n, Table(taus), np.int32(0), count
+    run = partial(anyblas.geqrf, a, out=(a, taus))
+    return Problem(
+        run, "geqrfBatched", arguments, (a, taus), 2 * count * n**2, count * n**3 * 2 / 3
+    )
+
+
+def gels(case: Case, space: Workspace) -> Problem:
+    (n,), count, info = case.sizes, case.count, space.empty(INT32, case.count)
+    a, b = _dominant(case, space), _normal(case, space, 1)
+    arguments = _UNTRANSPOSED, n, n, 1, Table(a), n, Table(b), n, np.int32(0), info, count
+    run, work = partial(anyblas.gels, a, b, out=(b, info)), count * n**3 * 2 / 3
+    return Problem(run, "gelsBatched", arguments, (b,), count * n**2, work, spoiled=(a,))

@@ -1,0 +1,127 @@
+"""The operations of dense linear algebra, with LAPACK's conventions.
+
+`pivots` has the row that each row in turn was swapped with, and calls the first row `first_row`.
+`info` is 0, or the number from 1 of the first step that failed. A solution, an inverse or a
+Cholesky factor is then NaN. So is a solution for which a pivot names no row.
+"""
+
+from dataclasses import dataclass
+
+from anyblas._core.operand import Operand
+from anyblas._core.operations import Operation
+
+
+@dataclass(frozen=True)
+class LU(Operation):
+    """P a = L U. `out` holds U, and L below its unit diagonal. A zero pivot does not stop it."""
+
+    OUTPUTS = ("out", "pivots", "info")
+    IN_PLACE = ("a",)
+
+    a: Operand
+    pivots: Operand | None
+    info: Operand | None
+    #: Whether rows are swapped to bring up the largest pivot.
+    exchanges: bool = True
+    first_row: int = 0
+
+
+@dataclass(frozen=True)
+class LUSolve(Operation):
+    """out = inverse(A) b, where A is what `lu` and `pivots` stand for, or its transpose."""
+
+    IN_PLACE = ("b",)
+
+    lu: Operand
+    pivots: Operand
+    b: Operand
+    transposed: bool = False
+    first_row: int = 0
+
+
+@dataclass(frozen=True)
+class LUInverse(Operation):
+    """out = inverse(A), where A is what `lu` and `pivots` stand for."""
+
+    OUTPUTS = ("out", "info")
+    IN_PLACE = ("lu",)
+
+    lu: Operand
+    pivots: Operand
+    info: Operand
+    first_row: int = 0
+
+
+@dataclass(frozen=True)
+class Inverse(Operation):
+    """out = inverse(a)."""
+
+    OUTPUTS = ("out", "info")
+    IN_PLACE = ("a",)
+
+    a: Operand
+    info: Operand
+
+
+@dataclass(frozen=True)
+class LinearSolve(Operation):
+    """out = inverse(a) b."""
+
+    OUTPUTS = ("out", "info")
+    IN_PLACE = ("b",)
+
+    a: Operand
+    b: Operand
+    info: Operand
+
+
+@dataclass(frozen=True)
+class Cholesky(Operation):
+    """a = out out^H, in the lower triangles of both.
+
+    Without `info`, a failed step leaves an element on the diagonal that is not positive.
+    """
+
+    OUTPUTS = ("out", "info")
+    IN_PLACE = ("a",)
+
+    a: Operand
+    info: Operand | None
+    #: Whether the upper triangle of `out` is written, with zeros.
+    fills_rest: bool = False
+
+
+@dataclass(frozen=True)
+class CholeskySolve(Operation):
+    """out = inverse(L L^H) b, where L is the lower triangle of `factor`."""
+
+    IN_PLACE = ("b",)
+
+    factor: Operand
+    b: Operand
+
+
+@dataclass(frozen=True)
+class QR(Operation):
+    """a = Q R, where Q is the product of a reflector I - tau v v^H for each of `taus`.
+
+    `out` holds R, and each v below its leading 1.
+    """
+
+    OUTPUTS = ("out", "taus")
+    IN_PLACE = ("a",)
+
+    a: Operand
+    taus: Operand
+
+
+@dataclass(frozen=True)
+class LeastSquares(Operation):
+    """The `out` for which a out is nearest to b. It fails at a zero on the diagonal of a's R."""
+
+    OUTPUTS = ("out", "info")
+    IN_PLACE = ("b",)
+
+    a: Operand
+    b: Operand
+    info: Operand

@@ -1,0 +1,152 @@
+"""Dense linear algebra, on a part of the batch at a time. See stacks.py."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from math import prod
+
+import numpy as np
+
+from anyblas._core import factorisations
+from anyblas._core.batch import AnyOperation, collapse_batch
+from anyblas._core.operand import Operand
+from anyblas._core.structure import Kind
+from anyblas._host import stacks
+from anyblas._host.slots import Slots, Values
+
+#: A part of the batch has about this many elements, so that it stays in the cache.
+_PART = 1 << 17
+
+
+def _in_parts(
+    execute: Callable[[AnyOperation, Slots], None],
+) -> Callable[[AnyOperation, Slots], None]:
+    """Give an executor operations with one batch axis, of a modest length."""
+
+    @wraps(execute)
+    def run(operation: AnyOperation, slots: Slots) -> None:
+        operation = collapse_batch(operation, operation.out.rank - 2)
+        *outer, count = operation.out.shape[:-2]
+        largest = max(prod(each.shape[len(outer) + 1 :]) for each in operation.operands.values())
+        step = max(1, _PART // max(largest, 1))
+        for *index, part in np.ndindex(*outer, -(-count // step)):
+            items = range(count)[part * step : (part + 1) * step]
+            execute(operation.with_operands(lambda x: _part(x, index, items)), slots)  # noqa: B023
+
+    return run
+
+
+def _part(operand: Operand, index: list[int], items: range) -> Operand:
+    offset = operand.offset + sum(i * step for i, step in zip(index, operand.strides, strict=False))
+    return replace(operand, offset=offset).with_axes(operand.axes[len(index) :]).part(0, items)
+
+
+def _copy(operand: Operand, slots: Slots) -> Values:
+    return stacks.working_copy(slots.read(operand))
+
+
+def _report(info: Operand, failed: Values, slots: Slots) -> Values:
+    """Write `info` from which steps have failed. Returns which matrices have such a step."""
+    any_failed = np.asarray(failed.any(axis=1))
+    slots.view(info)[...] = 0
+    if any_failed.any():
+        slots.view(info)[any_failed] = failed[any_failed].argmax(axis=1) + 1
+    return any_failed
+
+
+def _finish(out: Operand, x: Values, info: Operand, factor: Values, slots: Slots) -> None:
+    x[_report(info, factor.diagonal(0, 1, 2) == 0, slots)] = stacks.not_a_number(x)
+    slots.view(out)[...] = x
+
+
+def _solve_lu(lu: Values, pivots: Values, x: Values) -> None:
+    stacks.permute(x, pivots)
+    stacks.solve_triangle(lu, x, Kind.UNIT, "L")
+    stacks.solve_triangle(lu, x, Kind.PLAIN, "U")
+
+
+def _identity(like: Values) -> Values:
+    return stacks.working_copy(np.broadcast_to(np.eye(like.shape[1], dtype=like.dtype), like.shape))
+
+
+@_in_parts
+def lu(operation: factorisations.LU, slots: Slots) -> None:
+    a = _copy(operation.a, slots)
+    pivots = stacks.factor_lu(a, exchanges=operation.exchanges)
+    slots.view(operation.out)[...] = a
+    if operation.pivots:
+        slots.view(operation.pivots)[...] = pivots + operation.first_row
+    if operation.info:
+        _report(operation.info, a.diagonal(0, 1, 2) == 0, slots)
+
+
+@_in_parts
+def lu_solve(solve: factorisations.LUSolve, slots: Slots) -> None:
+    factors, x = _copy(solve.lu, slots), _copy(solve.b, slots)
+    pivots = slots.view(solve.pivots) - solve.first_row
+    if solve.transposed:
+        stacks.solve_triangle(factors.mT, x, Kind.PLAIN, "L")
+        stacks.solve_triangle(factors.mT, x, Kind.UNIT, "U")
+        stacks.permute(x, pivots, inverts=True)
+    else:
+        _solve_lu(factors, pivots, x)
+    slots.view(solve.out)[...] = x
+
+
+@_in_parts
+def lu_inverse(operation: factorisations.LUInverse, slots: Slots) -> None:
+    factors = _copy(operation.lu, slots)
+    x = _identity(factors)
+    _solve_lu(factors, slots.view(operation.pivots) - operation.first_row, x)
+    _finish(operation.out, x, operation.info, factors, slots)
+
+
+@_in_parts
+def inverse(operation: factorisations.Inverse, slots: Slots) -> None:
+    a = _copy(operation.a, slots)
+    x = _identity(a)
+    _solve_lu(a, stacks.factor_lu(a), x)
+    _finish(operation.out, x, operation.info, a, slots)
+
+
+@_in_parts
+def linear_solve(solve: factorisations.LinearSolve, slots: Slots) -> None:
+    a, x = _copy(solve.a, slots), _copy(solve.b, slots)
+    _solve_lu(a, stacks.factor_lu(a), x)
+    _finish(solve.out, x, solve.info, a, slots)
+
+
+@_in_parts
+def cholesky(operation: factorisations.Cholesky, slots: Slots) -> None:
+    a, out = _copy(operation.a, slots), slots.view(operation.out)
+    stacks.factor_cholesky(a)
+    if operation.info:
+        a[_report(operation.info, ~(a.diagonal(0, 1, 2).real > 0), slots)] = stacks.not_a_number(a)
+    if operation.fills_rest:
+        out[...] = 0
+    np.copyto(out, a, where=np.tri(a.shape[1], dtype=bool))
+
+
+@_in_parts
+def cholesky_solve(solve: factorisations.CholeskySolve, slots: Slots) -> None:
+    factor, x = _copy(solve.factor, slots), _copy(solve.b, slots)
+    stacks.solve_triangle(factor, x, Kind.PLAIN, "L")
+    stacks.solve_triangle(factor.mT.conj(), x, Kind.PLAIN, "U")
+    slots.view(solve.out)[...] = x
+
+
+@_in_parts
+def qr(operation: factorisations.QR, slots: Slots) -> None:
+    a = _copy(operation.a, slots)
+    slots.view(operation.taus)[...] = stacks.factor_qr(a, operation.taus.shape[-1])
+    slots.view(operation.out)[...] = a
+
+
+@_in_parts
+def least_squares(fit: factorisations.LeastSquares, slots: Slots) -> None:
+    both = stacks.working_copy(np.concatenate([slots.read(fit.a), slots.read(fit.b)], axis=-1))
+    columns = fit.a.shape[-1]
+    stacks.factor_qr(both, columns)
+    r, x = both[:, :columns, :columns], both[:, :columns, columns:]
+    stacks.solve_triangle(r, x, Kind.PLAIN, "U")
+    _finish(fit.out, x, fit.info, r, slots)

@@ -1,0 +1,148 @@
+// P A = L U, by a team for each matrix. See distributed.h.
+//
+// With SIDES it goes on to the solution of A x = b. If it INVERTS, it eliminates above the diagonal
+// too, and so makes the inverse in the matrix's place. Rows do not move until they are stored: each
+// only knows the place that the swaps so far have given it.
+
+#include "back_substitution.h"
+#include "pivots.h"
+
+#if defined(__CUDACC__) && __CUDA_ARCH__ >= 800 && TEAM >= 32
+#define HAS_WARP_REDUCTIONS 1
+#else
+#define HAS_WARP_REDUCTIONS 0
+#endif
+
+typedef struct {
+    Exchange exchange;
+    int place;
+    // For each step, the pivot's place. For an inverse, its row in the given matrix.
+    int pivots[COLUMNS * TEAM_COLUMNS];
+#ifndef __CUDACC__
+    Candidate candidates[TEAM_COLUMNS][TEAM_ROWS];
+#endif
+} Room;
+
+// The best of the candidates of those that own the column. Other members may get anything.
+DEVICE int winning_place(Candidate best, bool owns, const Member me, LOCAL Room *room) {
+#if HAS_WARP_REDUCTIONS
+#pragma unroll
+    for (int shift = 8 * sizeof(real) - 32; shift >= 0; shift -= 32) {
+        const uint word = best.size >> shift;
+        owns &= __reduce_max_sync(~0u, owns ? word : 0) == word;
+    }
+    return __reduce_min_sync(~0u, owns ? best.place : ~0u);
+#elif defined(__CUDACC__)
+#pragma unroll
+    for (int distance = TEAM_ROWS / 2; distance > 0; distance /= 2)
+        best = better(best, {__shfl_xor_sync(~0u, best.size, distance),
+                             __shfl_xor_sync(~0u, best.place, distance)});
+    return best.place;
+#else
+    if (TEAM_ROWS == 1) return best.place;
+    room->candidates[me.column][me.row] = best;
+    synchronize_team();
+    for (int row = 0; owns && row < TEAM_ROWS; row++)
+        best = better(best, room->candidates[me.column][row]);
+    return best.place;
+#endif
+}
+
+// Step k, for which the members in column `owner` of the team have column q. Returns the pivot.
+DEVICE value eliminate(Part part, int *places, const int q, int owner, bool exchanges,
+                       const Member me, LOCAL Room *room) {
+    const int k = q * TEAM_COLUMNS + owner, first = INVERTS ? 0 : q;
+    const uint choices = exchanges ? me.rows - k : 1;
+    const bool owns = me.column == owner;
+    int place = 0;
+    if (is_near(me, owner)) {
+        Candidate best = no_candidate();
+#pragma unroll
+        for (int p = 0; p < ROWS; p++)
+            if ((uint)(places[p] - k) < choices)
+                best = better(best, candidate_of(part[p][q], places[p]));
+        place = winning_place(best, owns, me, room);
+        if (TEAM_COLUMNS > 1 && owns && me.row == 0) room->place = place;
+        offer_column(part, q, owns, me, &room->exchange);
+    }
+    synchronize_team();
+
+    value column[ROWS];
+    obtain_column(column, part, q, me, &room->exchange);
+    if (TEAM_COLUMNS > 1) place = room->place;
+    if (!INVERTS && !SIDES && me.leads) room->pivots[k] = place;
+    LOCAL value *row = room->exchange.row[me.column].at;
+#pragma unroll
+    for (int p = 0; p < ROWS; p++) {
+        if (places[p] == place) {
+#pragma unroll
+            for (int j = first / PACK * PACK; j < WIDTH; j++) {
+                row[j] = part[p][j];
+                if (INVERTS) part[p][j] = zero();
+            }
+            if (INVERTS && owns) room->pivots[k] = row_of(me, p);
+        }
+        places[p] = places[p] == place ? k : places[p] == k ? place : places[p];
+    }
+    synchronize_team();
+
+    const value pivot = room->exchange.row[owner].at[q];
+    const Divisor divisor = divisor_of(is_zero(pivot) ? one() : pivot);
+#pragma unroll
+    for (int p = 0; p < ROWS; p++) {
+        // An inverse's pivot row is zero by now, and so comes out divided by the pivot.
+        if (INVERTS && places[p] == k) column[p] = negate(one());
+        column[p] = divide(column[p], divisor);
+        if (!INVERTS && places[p] <= k) column[p] = zero();
+    }
+#pragma unroll
+    for (int j = first; j < WIDTH; j++) {
+        const value x = row[j];
+#pragma unroll
+        for (int p = 0; p < ROWS; p++) {
+            if (j != q || (INVERTS ? !owns : me.column > owner))
+                part[p][j] = multiply_add(negate(column[p]), x, part[p][j]);
+            else if (INVERTS)
+                part[p][j] = negate(column[p]);
+            else if (owns && places[p] > k)
+                part[p][j] = column[p];
+        }
+    }
+    return pivot;
+}
+
+// `first_row` is the number by which the pivots call the matrix's first row.
+KERNEL void lu_team(int64 first_group, TEAM_PARAMETERS,
+                    GLOBAL int *pivots, Layout pivots_layout, int64 first_row, int64 exchanges) {
+    SHARED Stage stage;
+    SHARED PADDED(Room) rooms[ITEMS];
+    const Member me = join_team(enter_group(first_group), batch, sizes);
+    LOCAL Room *room = &rooms[me.team].own;
+    Part part;
+    load_part(part, TEAM_ARGUMENTS, me, &stage, false);
+
+    int places[ROWS], columns[COLUMNS], failure = 0;
+#pragma unroll
+    for (int p = 0; p < ROWS; p++) places[p] = row_of(me, p);
+#pragma unroll
+    for (int q = 0; q < COLUMNS; q++) {
+#pragma unroll 1
+        for (int owner = 0; owner < TEAM_COLUMNS; owner++) {
+            if (q * TEAM_COLUMNS + owner >= me.steps) break;
+            const value pivot = eliminate(part, places, q, owner, exchanges, me, room);
+            if (is_zero(pivot) && !failure) failure = q * TEAM_COLUMNS + owner + 1;
+        }
+    }
+
+    if (SIDES) failure = back_substitute(part, places, me, &room->exchange);
+    if (INVERTS && failure) spoil(part);
+#pragma unroll
+    for (int q = 0; q < COLUMNS * INVERTS; q++) columns[q] = room->pivots[column_of(me, q)];
+    store_part(part, places, INVERTS ? columns : 0, failure, TEAM_ARGUMENTS, me, &stage, false);
+    if (SIDES || INVERTS || !pivots) return;
+    for (uint e = thread_index(); e < steps_of_group(me, batch); e += GROUP_SIZE) {
+        const int team = e / me.steps, k = e % me.steps;
+        pivots[locate(pivots_layout, batch, me.first_item + team) + k * pivots_layout.strides[0]] =
+            rooms[team].own.pivots[k] + first_row;
+    }
+}

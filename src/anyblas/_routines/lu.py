@@ -1,0 +1,119 @@
+"""LU factorisations, and the solutions and inverses that come from them.
+
+Pivots are int32 from 0, as in `scipy.linalg.lu_factor`. `info` is int32, for each matrix: 0, or the
+number from 1 of the first zero on the diagonal of U. `b` is a matrix or one vector.
+"""
+
+from anyblas._core.factorisations import LU, Inverse, LinearSolve, LUInverse, LUSolve
+from anyblas._core.operand import Operand
+from anyblas._core.types import INT32
+from anyblas._dispatch.call import Call
+from anyblas._dispatch.routine import routine
+from anyblas._routines import Array
+from anyblas._routines.solvers import Outs, info, matrices, sides_and_solution
+from anyblas._routines.structures import switch
+
+
+def getrf(a: Array, *, pivot: bool = True, out: Outs = None) -> tuple[Array, Array, Array]:
+    """(lu, piv, info), where P A = L U. A may be rectangular.
+
+    `lu` holds U, and L below its unit diagonal. Row i was swapped with row piv[i], in turn. `info`
+    is 0, or the number from 1 of the first zero pivot, and the factors are complete either way.
+    With `pivot=False` no rows are swapped, which is not stable.
+
+    >>> lu, piv, info = getrf([[1, 2], [4, 4]])
+    >>> lu, piv, int(info)
+    (array([[4.  , 4.  ],
+           [0.25, 1.  ]]), array([1, 1], dtype=int32), 0)
+    """
+    results: tuple[Array, Array, Array] = _getrf.run((a, *_getrf.outs(out)), pivot)
+    return results
+
+
+def getrs(lu: Array, piv: Array, b: Array, *, trans: str = "N", out: Array | None = None) -> Array:
+    """inverse(op(A)) B, from what `getrf` gives for a square A. b may also be one vector.
+
+    op(A) is A, A^T or A^H as `trans` is "N", "T" or "C". A pivot that names no row gives NaN.
+
+    >>> lu, piv, info = getrf([[1, 2], [4, 4]])
+    >>> getrs(lu, piv, [21, 44])
+    array([ 1., 10.])
+    """
+    return _getrs.run((lu, piv, b, out), trans)
+
+
+def getri(lu: Array, piv: Array, *, out: Outs = None) -> tuple[Array, Array]:
+    """(inverse(A), info), from what `getrf` gives for a square A. A singular one gives NaN.
+
+    >>> lu, piv, info = getrf([[1, 2], [4, 4]])
+    >>> getri(lu, piv)[0]
+    array([[-1.  ,  0.5 ],
+           [ 1.  , -0.25]])
+    """
+    results: tuple[Array, Array] = _getri.run((lu, piv, *_getri.outs(out)))
+    return results
+
+
+def gesv(a: Array, b: Array, *, out: Outs = None) -> tuple[Array, Array]:
+    """(inverse(A) B, info), by LU with partial pivoting. b may also be one vector.
+
+    A singular matrix has the `info` that `getrf` would give it, and its solution is NaN.
+
+    >>> gesv([[[1, 2], [4, 4]], [[1, 2], [2, 4]]], [21, 44])
+    (array([[ 1., 10.],
+           [nan, nan]]), array([0, 2], dtype=int32))
+    """
+    results: tuple[Array, Array] = _gesv.run((a, b, *_gesv.outs(out)))
+    return results
+
+
+def matinv(a: Array, *, out: Outs = None) -> tuple[Array, Array]:
+    """(inverse(A), info). A singular matrix has an `info` as in `getrf`, and its inverse is NaN.
+
+    >>> matinv([[1, 2], [4, 4]])[0]
+    array([[-1.  ,  0.5 ],
+           [ 1.  , -0.25]])
+    """
+    results: tuple[Array, Array] = _matinv.run((a, *_matinv.outs(out)))
+    return results
+
+
+@routine("getrf", {"a": 2}, results=3)
+def _getrf(call: Call, pivot: object) -> LU:
+    a, exchanges = matrices(call, "a", square=False), switch(call, "pivot", pivot)
+    out = call.result(a.shape[-2:], like=a)
+    pivots = call.result((min(a.shape[-2:]),), INT32, index=1)
+    return LU(out, a, pivots, info(call), exchanges)
+
+
+def _factors(call: Call) -> tuple[Operand, Operand]:
+    lu = matrices(call, "lu", square=True)
+    if call.has("piv") and (dtype := call.arrays["piv"].operand.dtype) != INT32:
+        raise call.refuse(TypeError, f"piv has type {dtype}, but must have int32, as getrf gives")
+    return lu, call.operand("piv", lu.shape[-1:], INT32)
+
+
+@routine("getrs", {"lu": 2, "piv": 1, "b": 2}, sides="b")
+def _getrs(call: Call, trans: object) -> LUSolve:
+    (lu, pivots), flag = _factors(call), call.flag("trans", trans, "NTC")
+    b, out = sides_and_solution(call, lu)
+    return LUSolve(out, lu.conjugate() if flag == "C" else lu, pivots, b, flag != "N")
+
+
+@routine("getri", {"lu": 2, "piv": 1}, results=2)
+def _getri(call: Call) -> LUInverse:
+    lu, pivots = _factors(call)
+    return LUInverse(call.result(lu.shape[-2:], like=lu), lu, pivots, info(call))
+
+
+@routine("gesv", {"a": 2, "b": 2}, results=2, sides="b")
+def _gesv(call: Call) -> LinearSolve:
+    a = matrices(call, "a", square=True)
+    b, out = sides_and_solution(call, a)
+    return LinearSolve(out, a, b, info(call))
+
+
+@routine("matinv", {"a": 2}, results=2)
+def _matinv(call: Call) -> Inverse:
+    a = matrices(call, "a", square=True)
+    return Inverse(call.result(a.shape[-2:], like=a), a, info(call))

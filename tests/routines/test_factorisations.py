@@ -1,0 +1,223 @@
+"""getrf, getrs, getri, gesv, matinv, potrf, potrs, geqrf and gels."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import anyblas
+from tests.support.factorisations import (
+    assert_fits,
+    assert_inverts,
+    assert_is_cholesky,
+    assert_is_lu,
+    assert_is_qr,
+    assert_solves,
+    by_lapack,
+    over_solver_types,
+    positive_definite,
+)
+from tests.support.reference import (
+    D,
+    S,
+    Z,
+    assert_equal,
+    op,
+    over_types,
+    seeds,
+    sizes,
+    some_batch,
+    transposes,
+)
+from tests.support.stage import Layout, Stage
+from tests.support.structures import as_stored, in_triangle, only, uplos, with_diagonal
+
+batches = st.sampled_from([(), (), (1,), (3,), (0,), (150,)])
+
+
+def outs_for(stage, updated, *forms):
+    """Any kind of `out` for a result that may be `updated`, and for those that follow it."""
+    first, *others = forms
+    return stage.some_out(*first, updated), *(stage.some_out(*each) for each in others)
+
+
+def run(stage, routine, operands, outs, **options):
+    return stage.collect(routine(*operands, **options, out=outs), outs)
+
+
+@over_solver_types
+@given(data=st.data(), seed=seeds, batch=batches, m=sizes(40), n=sizes(40), pivot=st.booleans())
+def test_getrf(kit, dtype, data, seed, batch, m, n, pivot):
+    stage = Stage(kit, seed, data.draw)
+    a = stage.normal(dtype, *batch, m, n)
+    given_a, forms = stage.put(a), [(np.int32, (*batch, min(m, n))), (np.int32, batch)]
+    outs = outs_for(stage, given_a, (dtype, a.shape), *forms)
+    lu, pivots, info = run(stage, anyblas.getrf, [given_a], outs, pivot=pivot)
+    assert_is_lu(a, lu, pivots, exchanges=pivot)
+    assert (info.dtype, info.shape, info.any()) == (np.int32, batch, False)
+
+
+@over_solver_types
+@given(data=st.data(), seed=seeds, batch=batches, n=sizes(40), k=sizes(12), trans=transposes)
+def test_solutions_and_inverses(kit, dtype, data, seed, batch, n, k, trans):
+    stage = Stage(kit, seed, data.draw)
+    a = stage.normal(dtype, *some_batch(data.draw, batch), n, n)
+    b, own = stage.normal(dtype, *batch, n, k), a.shape[:-2]
+    lu, pivots, _ = anyblas.getrf(a)
+    pivots = np.asarray(pivots)
+
+    for name, matrices in (("gesv", [a]), ("getrs", [lu, pivots])):
+        stage = Stage(kit, seed, data.draw)
+        operands = [*map(stage.put, matrices), stage.put(b)]
+        outs = outs_for(stage, operands[-1], (dtype, b.shape), (np.int32, batch))
+        if name == "gesv":
+            x, info = run(stage, anyblas.gesv, operands, outs)
+            assert (info.shape, info.any()) == (batch, False)
+        else:
+            x = run(stage, anyblas.getrs, operands, outs[0], trans=trans)
+        assert_solves(a if name == "gesv" else op(a, trans), x, b)
+
+    for routine, matrices in ((anyblas.matinv, [a]), (anyblas.getri, [lu, pivots])):
+        stage = Stage(kit, seed, data.draw)
+        operands = [*map(stage.put, matrices)]
+        outs = outs_for(stage, operands[0], (dtype, a.shape), (np.int32, own))
+        inverse, info = run(stage, routine, operands, outs)
+        assert_inverts(a, inverse)
+        assert (info.shape, info.any()) == (own, False)
+
+
+@over_solver_types
+@given(data=st.data(), seed=seeds, batch=batches, n=sizes(40), k=sizes(12), uplo=uplos)
+def test_cholesky(kit, dtype, data, seed, batch, n, k, uplo):
+    stage, mask = Stage(kit, seed, data.draw), in_triangle(n, uplo)
+    a, b = positive_definite(stage, dtype, *batch, n), stage.normal(dtype, *batch, n, k)
+    stored = as_stored(a, "full", uplo)
+    if dtype.kind == "c":
+        stored.imag[..., range(n), range(n)] = np.nan
+    given_a = stage.put(stored)
+    outs = outs_for(stage, given_a, (dtype, a.shape), (np.int32, batch))
+    factor, info = run(stage, anyblas.potrf, [given_a], outs, uplo=uplo)
+    assert_is_cholesky(a, op(only(factor, mask), "N" if uplo == "L" else "C"))
+    rest = np.zeros_like(a) if outs[0] is None else stage.before(outs[0])
+    assert_equal(only(factor, ~mask), only(rest, ~mask))
+    assert (info.dtype, info.shape, info.any()) == (np.int32, batch, False)
+
+    stage = Stage(kit, seed, data.draw)
+    operands = stage.put(as_stored(factor, "full", uplo)), stage.put(b)
+    out = stage.some_out(dtype, b.shape, operands[1])
+    assert_solves(a, run(stage, anyblas.potrs, operands, out, uplo=uplo), b)
+
+
+@over_solver_types
+@given(data=st.data(), seed=seeds, batch=batches, m=sizes(40), n=sizes(40), k=sizes(12))
+def test_qr_and_least_squares(kit, dtype, data, seed, batch, m, n, k):
+    stage = Stage(kit, seed, data.draw)
+    a = stage.normal(dtype, *batch, m, n)
+    given_a = stage.put(a)
+    outs = outs_for(stage, given_a, (dtype, a.shape), (dtype, (*batch, min(m, n))))
+    assert_is_qr(a, *run(stage, anyblas.geqrf, [given_a], outs))
+
+    stage, a = Stage(kit, seed, data.draw), a if m >= n else a.mT
+    b = stage.normal(dtype, *a.shape[:-1], k)
+    operands = stage.put(a), stage.put(b)
+    outs = outs_for(stage, operands[1], (dtype, (*batch, min(m, n), k)), (np.int32, batch))
+    x, info = run(stage, anyblas.gels, operands, outs)
+    assert_fits(a, x, b)
+    assert (info.shape, info.any()) == (batch, False)
+
+
+@over_types(D, Z)
+@pytest.mark.parametrize(("m", "n"), [(5, 5), (30, 30), (1500, 19), (150, 150), (40, 300)])
+def test_pivots_and_reflectors_are_lapacks(stage, dtype, m, n):
+    a = stage.normal(dtype, 2, m, n)
+    for name in ("getrf", "geqrf"):
+        found = stage.collect(getattr(anyblas, name)(stage.put(a, Layout(transposed=m > n))))
+        for ours, theirs in zip(found[:2], by_lapack(name, a, 0, 1), strict=True):
+            np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-9)
+
+
+@over_types(S, Z)
+def test_large_systems(stage, dtype):
+    n = 290
+    a, b = stage.normal(dtype, 2, n, n), stage.normal(dtype, 2, n, 3)
+    assert_solves(a, stage.collect(anyblas.gesv(stage.put(a), stage.put(b)))[0], b)
+    assert_inverts(a, stage.collect(anyblas.matinv(stage.put(a)))[0])
+    assert_fits(a[..., :200], stage.get(anyblas.gels(stage.put(a[..., :200]), stage.put(b))[0]), b)
+    a = positive_definite(stage, dtype, 2, n)
+    assert_is_cholesky(a, stage.collect(anyblas.potrf(stage.put(a), uplo="L"))[0])
+
+
+def test_b_may_be_one_vector(stage):
+    a, b = positive_definite(stage, D, 3, 6), stage.normal(D, 6)
+    given_a, given_b = stage.put(a), stage.put(b)
+    for x in (
+        anyblas.gesv(given_a, given_b)[0],
+        anyblas.gels(given_a, given_b)[0],
+        anyblas.getrs(*anyblas.getrf(given_a)[:2], given_b),
+        anyblas.potrs(anyblas.potrf(given_a, uplo="U")[0], given_b, uplo="U"),
+    ):
+        assert_solves(a, stage.get(x)[..., None], b[:, None])
+
+
+def test_the_first_of_equal_pivots_wins(stage):
+    # After the first swap, the row that is first has come from below the other.
+    a = np.array([[0, 2, 1], [0, -2, 3], [1, 0, 0]], S)
+    assert stage.get(anyblas.getrf(stage.put(a))[1]).tolist() == [2, 1, 2]
+
+
+some_batches = pytest.mark.parametrize(("count", "n"), [(3, 5), (301, 5), (3, 150)])
+
+
+@over_types(S, Z)
+@some_batches
+def test_a_bad_matrix_gets_its_info_and_disturbs_no_other(stage, dtype, count, n):
+    a, b = positive_definite(stage, dtype, count, n), stage.normal(dtype, count, n, 1)
+    a[0, :, n - 2] = a[0, n - 2] = a[0, :, n - 1] = 0
+    a[1, 2, 2] = np.nan
+    given_a, given_b = stage.put(a), stage.put(b)
+    lu, pivots, info = anyblas.getrf(given_a)
+    assert stage.get(info).tolist() == [n - 1] + [0] * (count - 1)
+    assert np.all((np.arange(n) <= stage.get(pivots)) & (stage.get(pivots) < n))
+    assert_is_lu(a[::2], stage.get(lu)[::2], stage.get(pivots)[::2])
+
+    for result, nan_info, check in (
+        (anyblas.gesv(given_a, given_b), 0, lambda x: assert_solves(a[2:], x, b[2:])),
+        (anyblas.gels(given_a, given_b), 0, lambda x: assert_fits(a[2:], x, b[2:])),
+        (anyblas.matinv(given_a), 0, lambda x: assert_inverts(a[2:], x)),
+        (anyblas.getri(lu, pivots), 0, lambda x: assert_inverts(a[2:], x)),
+        (anyblas.potrf(given_a, uplo="L"), 3, lambda x: assert_is_cholesky(a[2:], x)),
+    ):
+        x, info = stage.collect(result)
+        assert info.tolist() == [n - 1, nan_info] + [0] * (count - 2)
+        assert_equal(np.isnan(x[0]), in_triangle(n, "L") if nan_info else np.ones_like(x[0], bool))
+        assert np.isnan(x[1]).any()
+        check(x[2:])
+
+
+@some_batches
+@pytest.mark.parametrize("trans", ["N", "T"])
+def test_a_pivot_that_names_no_row_gives_nan(stage, count, n, trans):
+    lu, b = np.eye(n, dtype=S), stage.normal(S, count, n, 1)
+    pivots = np.tile(np.arange(n, dtype=np.int32), (count, 1))
+    pivots[0, 1], pivots[1, 0] = n, -(2**31)
+    x = stage.collect(anyblas.getrs(stage.put(lu), stage.put(pivots), stage.put(b), trans=trans))
+    assert np.isnan(x[:2]).all()
+    assert_equal(x[2:], b[2:])
+
+
+@over_types(S, Z)
+@pytest.mark.parametrize(("count", "m", "n"), [(301, 5, 5), (1, 7, 5), (1, 1100, 3)])
+def test_norms_neither_overflow_nor_underflow(stage, dtype, count, m, n):
+    a, limits = stage.normal(dtype, count, m, n), np.finfo(dtype)
+    scales = np.resize([limits.max / 2**9, limits.smallest_normal * 2**9, 1], n)
+    scales = (2.0 ** np.floor(np.log2(scales))).astype(limits.dtype)
+    qr, taus = stage.collect(anyblas.geqrf(stage.put(a * scales)))
+    assert_is_qr(a, np.where(np.tri(m, n, -1), qr, np.triu(qr) / scales), taus)
+
+
+@over_types(S, Z)
+def test_a_finished_column_needs_no_reflector(stage, dtype):
+    a = with_diagonal(np.triu(stage.normal(dtype, 6, 6)), [1, -2, 0, 3, 0, 4])
+    qr, taus = stage.collect(anyblas.geqrf(stage.put(a)))
+    assert_equal(qr, a)
+    assert not taus.any()
