@@ -10,7 +10,8 @@ from anyblas._arrays.library import Allocator, Description, Library, Reading
 from anyblas._core.operand import PACK_BYTES, Operand, Order, Shape
 from anyblas._core.types import DType
 from anyblas._devices.forks import claim_driver
-from anyblas._devices.opencl import BUFFER_SPAN, Submission, device_in, reporting
+from anyblas._devices.opencl import Submission, device_in, reporting
+from anyblas._devices.opencl_arguments import BUFFER_SPAN
 
 
 class PyopenclLibrary(Library):

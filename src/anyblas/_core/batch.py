@@ -14,13 +14,16 @@ def collapse_batch(operation: AnyOperation, rank: int) -> AnyOperation:
     At least one batch axis is left, and the last varies fastest.
     """
     out, operands = operation.out, operation.operands.values()
-    axes = [axis for axis in range(rank) if out.shape[axis] != 1]
-    axes.sort(key=lambda axis: -abs(out.strides[axis]))
+    # An axis that follows tables stays first and alone, and those behind it all remain.
+    has_tables = any(each.table for each in operands)
+    axes = [axis for axis in range(rank) if out.shape[axis] != 1 or has_tables]
+    axes.sort(key=lambda axis: (has_tables and axis > 0, -abs(out.strides[axis])))
 
     merged: list[tuple[int, int]] = []  # The size of each new axis, and whose stride it takes.
     for axis in axes:
         size = out.shape[axis]
-        if merged and all(x.strides[merged[-1][1]] == size * x.strides[axis] for x in operands):
+        can_merge = merged and not has_tables
+        if can_merge and all(x.strides[merged[-1][1]] == size * x.strides[axis] for x in operands):
             size *= merged.pop()[0]
         merged.append((size, axis))
 

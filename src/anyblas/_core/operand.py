@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import gcd, prod
 from types import SimpleNamespace
-from typing import Any, Final, Literal, TypeAlias, final
+from typing import Any, ClassVar, Final, Literal, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,23 @@ def dense_strides(shape: Shape, itemsize: int, order: Order = "C") -> Shape:
     )
 
 
+@dataclass(frozen=True, slots=True)
+class Table:
+    """An int64 for each item of a batch: the bytes from the operand's slot to that item.
+
+    The table of a slot at address 0 is one of pointers. On OpenCL, all tables of one operation are
+    in one slot.
+    """
+
+    #: The stride of an axis that follows a table: so long that it seems to lie beyond all others.
+    STRIDE: ClassVar[int] = 1 << 48
+
+    slot: int
+    offset: int
+    #: Every item is known to start on a multiple of these bytes.
+    alignment: int
+
+
 @final
 @dataclass(frozen=True, slots=True)
 class Operand:
@@ -44,6 +61,8 @@ class Operand:
     residue: int = 0
     conjugated: bool = False
     negated: bool = False
+    #: What the first axis follows in place of its stride. Then it is the only batch axis.
+    table: Table | None = None
 
     @property
     def rank(self) -> int:
@@ -95,7 +114,8 @@ class Operand:
         others = self.axes
         del others[axis]
         starts = [self.residue + self.offset, *(stride for size, stride in others if size > 1)]
-        return gcd(PACK_BYTES, *starts) if self.is_contiguous(axis) else 0
+        limit = self.table.alignment if self.table else PACK_BYTES
+        return gcd(limit, *starts) if self.is_contiguous(axis) else 0
 
     def is_packed(self, axis: int) -> bool:
         """Whether every line along `axis` is contiguous and starts on a pack's boundary."""
@@ -103,7 +123,7 @@ class Operand:
 
     def is_view_of(self, out: Operand) -> bool:
         """Whether this input is worked in place. Lowering leaves no other kind of overlap."""
-        return (self.slot, self.offset) == (out.slot, out.offset)
+        return (self.slot, self.offset, self.table) == (out.slot, out.offset, out.table)
 
     def with_axes(self, axes: list[tuple[int, int]]) -> Operand:
         shape, strides = zip(*axes, strict=True) if axes else ((), ())
@@ -139,6 +159,10 @@ class Operand:
         axes = self.axes
         axes.insert(position, (size, 0))
         return self.with_axes(axes)
+
+    def listed(self, count: int, table: Table) -> Operand:
+        """A batch of `count` views like this one, at the places that the table lists."""
+        return replace(self, table=table).with_axes([(count, Table.STRIDE), *self.axes])
 
     def broadcast(self, shape: Shape) -> Operand:
         """This view under NumPy's rule of broadcasting, which the caller has checked."""

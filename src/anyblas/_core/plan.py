@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from anyblas._core.operand import Number
+from anyblas._core.operand import Number, Table
 from anyblas._core.types import DType
 
 
@@ -48,6 +48,7 @@ class Memory:
     itemsize: int
     #: The fields of the layout. The first is the offset, in elements.
     layout: tuple[int, ...]
+    table: Table | None = None
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,16 @@ class Launch:
     #: but they then crowd onto the units that are free first. See dialect.h.
     starts_early: bool = True
 
+    @property
+    def memories(self) -> list[Memory]:
+        parts = (x.memory if isinstance(x, Value) else x for x in self.arguments.values())
+        return [each for each in parts if isinstance(each, Memory)]
+
+    @property
+    def table_slots(self) -> set[int]:
+        """If there are any, its kernel HAS_TABLES. See layout.h."""
+        return {each.table.slot for each in self.memories if each.table}
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -108,6 +119,6 @@ class Plan:
 
     @property
     def slots_in_memory(self) -> set[int]:
-        arguments = (each for launch in self.launches for each in launch.arguments.values())
-        parts = (each.memory if isinstance(each, Value) else each for each in arguments)
-        return {each.slot for each in parts if isinstance(each, Memory) and each.slot is not None}
+        slots = {each.slot for launch in self.launches for each in launch.memories}
+        tables = (launch.table_slots for launch in self.launches)
+        return {slot for slot in slots.union(*tables) if slot is not None}

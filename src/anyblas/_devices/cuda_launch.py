@@ -16,11 +16,12 @@ from cuda.bindings import driver
 from anyblas._core.operand import Number
 from anyblas._core.plan import Argument, Launch, Memory, TensorMap, Value
 from anyblas._devices.cuda_driver import Context, bare_function, call, failure
-from anyblas._devices.packing import PART_FORMATS, pack_words
+from anyblas._devices.packing import PART_FORMATS, pack_words, table_words
 from anyblas._devices.tensor_maps import TENSOR_MAP_BYTES, encoder
 
 _CONFIG_BYTES = 56
 _ARGUMENTS_START = 64
+_TABLE_BYTES = 24
 _MOST_ARGUMENT_BYTES = 4096
 
 #: A CUlaunchAttribute that lets a kernel start before the previous one ends. See dialect.h.
@@ -56,12 +57,16 @@ def bind(
     tensors = [each for each in launch.arguments.values() if isinstance(each, TensorMap)]
     # Tensor maps come first. Their alignment is that of an address, which only the driver knows.
     padding = call(driver.cuFuncGetParamInfo, function, 1) - 8 if tensors else 0
-    layout = _Layout(stream_index=slots + 1, tensor_maps=len(tensors))
+    layout = _Layout(
+        stream_index=slots + 1, tensor_maps=len(tensors), has_tables=bool(launch.table_slots)
+    )
     sizes = (len(groups), 1, 1, launch.group_size, 1, 1, launch.dynamic_local_bytes)
     layout.constant(struct.pack("=7I4x", *sizes))
     layout.variable("Q", layout.stream_index)
     layout.constant(struct.pack("=QI4x", ctypes.addressof(_EARLY_START), starts_early))
-    layout.constant(pack_words(8 + padding + sum(map(_size_of, launch.arguments.values()))))
+    table_bytes = _TABLE_BYTES * len(launch.memories) if launch.table_slots else 0
+    size = 8 + padding + table_bytes + sum(map(_size_of, launch.arguments.values()))
+    layout.constant(pack_words(size))
     layout.constant(pack_words(groups.start) + bytes(padding))
     for argument in launch.arguments.values():
         layout.argument(argument)
@@ -93,7 +98,8 @@ def bind(
 class _Layout:
     """A struct's format, and each item's index among the values, stream, constants and maps."""
 
-    def __init__(self, stream_index: int, tensor_maps: int) -> None:
+    def __init__(self, stream_index: int, tensor_maps: int, has_tables: bool) -> None:
+        self._has_tables = has_tables
         self._next_map = -tensor_maps
         self.stream_index = stream_index
         self.formats: list[str] = []
@@ -113,11 +119,17 @@ class _Layout:
             self.constant(pack_words(argument))
 
     def _memory(self, memory: Memory) -> None:
-        if memory.slot is None:
+        self._address(memory.slot)
+        if self._has_tables:
+            self._address(memory.table.slot if memory.table else None)
+            self.constant(pack_words(table_words(memory)))
+        self.constant(pack_words(memory.layout))
+
+    def _address(self, slot: int | None) -> None:
+        if slot is None:
             self.constant(pack_words(0))
         else:
-            self.variable("Q", memory.slot)
-        self.constant(pack_words(memory.layout))
+            self.variable("Q", slot)
 
     def _number(self, value: Value) -> None:
         part = PART_FORMATS[value.part_type]

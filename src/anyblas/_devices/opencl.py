@@ -3,10 +3,9 @@
 The owner of a slot's memory is a tuple that starts with its buffer.
 """
 
-import struct
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -17,17 +16,15 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from anyblas._core.errors import DeviceError
-from anyblas._core.operand import Number
-from anyblas._core.plan import Argument, Kernel, Memory, Plan, Target, TensorMap, Value
+from anyblas._core.plan import Kernel, Plan, Target
 from anyblas._devices.cache import cached_binary
 from anyblas._devices.device import Accelerator, Device, Program
-from anyblas._devices.packing import PART_FORMATS, pack_words
+from anyblas._devices.opencl_arguments import BUFFER_SPAN, makers_for
+from anyblas._devices.packing import pack_words
 from anyblas._kernels import source_of
 
 #: Drivers differ in the longest launch that they take. All take this.
 MOST_THREADS = 2**30
-#: An address is a buffer's handle times this, plus an offset, so that overlaps can be computed.
-BUFFER_SPAN = 1 << 64
 #: Scratch memory up to this size is kept for a queue's next call, since buffers are slow to make.
 _RETAINED_BYTES = 64 << 20
 _OPTIONS = "-cl-std=CL1.2 -w"
@@ -133,7 +130,7 @@ class OpenclDevice(Accelerator):
                 (
                     launch,
                     self._kernel_for(launch.kernel),
-                    [maker for each in launch.arguments.values() for maker in _makers_of(each)],
+                    makers_for(launch),
                 )
                 for launch in plan.launches
             ]
@@ -220,40 +217,3 @@ class OpenclDevice(Accelerator):
         if built:
             return built[0]
         return cl.Program(self.context, [hardware], [binary]).build(_OPTIONS, [hardware])
-
-
-#: Makes one kernel parameter from a call's values, and its slots' buffers.
-_Maker = Callable[[Sequence[Any], dict[int, Any]], Any]
-
-
-def _makers_of(argument: Argument) -> list[_Maker]:
-    if isinstance(argument, Memory):
-        return _memory_makers(argument)
-    if not isinstance(argument, Value):
-        assert not isinstance(argument, TensorMap)
-        words = pack_words(argument)
-        return [lambda values, buffers: words]
-
-    pointer, layout = _memory_makers(argument.memory)
-    number, pack = argument.number, struct.Struct(f"=2{PART_FORMATS[argument.part_type]}").pack
-
-    def scalar(values: Sequence[Any], buffers: dict[int, Any]) -> Any:
-        if isinstance(number, Number):
-            parts = pack(values[number.real_slot], values[number.imaginary_slot])
-        else:
-            parts = pack(number, 0)
-        return layout(values, buffers) + parts
-
-    return [pointer, scalar]
-
-
-def _memory_makers(memory: Memory) -> list[_Maker]:
-    slot, offset, rest = memory.slot, memory.layout[0], pack_words(memory.layout[1:])
-    if slot is None:
-        return [lambda values, buffers: None, lambda values, buffers: pack_words(0) + rest]
-
-    def layout(values: Sequence[Any], buffers: dict[int, Any]) -> bytes:
-        # A kernel takes a whole buffer, so the array's start in it joins the layout's offset.
-        return pack_words(offset + values[slot] % BUFFER_SPAN // memory.itemsize) + rest
-
-    return [lambda values, buffers: buffers[slot], layout]

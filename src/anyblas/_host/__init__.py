@@ -22,6 +22,7 @@ from anyblas._host import (
     structured_vector,
 )
 from anyblas._host.slots import Slots
+from anyblas._host.tables import without_tables
 
 _EXECUTORS: dict[type[operations.Operation], Callable[[Any, Slots], None]] = {
     operations.Copy: elementwise.copy,
@@ -62,11 +63,14 @@ def load(steps: Sequence[operations.Operation], scratch: Scratch) -> Program:
         for step in steps
     ]
 
+    has_tables = any(each.table for step in steps for each in step.operands.values())
+
     def run(values: list[Any], owners: Sequence[Any], stream: None) -> None:
         temporaries = np.empty(scratch.size, np.uint8)
         slots = Slots([*values, temporaries.ctypes.data])
         with np.errstate(all="ignore"):  # The BLAS gives Inf and NaN silently.
             for step in steps:
-                _EXECUTORS[type(step)](step, slots)
+                for each in without_tables(step, slots) if has_tables else (step,):
+                    _EXECUTORS[type(step)](each, slots)
 
     return run

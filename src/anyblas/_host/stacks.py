@@ -36,7 +36,7 @@ def factor_lu(a: Values, *, exchanges: bool = True) -> Values:
     if not exchanges:
         _eliminate(a)
     elif is_crowd(a):
-        for k in range(pivots.shape[1]):
+        for k in range(min(rows - 1, columns)):
             rest = a[:, k:, k]
             sizes = abs(rest.real) + abs(rest.imag) if np.iscomplexobj(a) else abs(rest)
             pivots[:, k] += sizes.argmax(axis=1)
@@ -69,9 +69,13 @@ def _eliminate_column(a: Values) -> None:
 
 
 def _swap(x: Values, k: int, others: Values) -> None:
-    """Swap row k of each matrix with its row among `others`."""
-    items = np.arange(len(x))
-    x[:, k], x[items, others] = x[items, others], x[:, k].copy()
+    """Swap row k of each matrix in a working copy with its row among `others`."""
+    flat, (item, down, across) = x.ravel("K"), (step // x.itemsize for step in x.strides)
+    firsts = np.arange(len(x)) * item + others.astype(np.intp) * down
+    places = np.add.outer(np.arange(x.shape[2]) * across, firsts)
+    theirs = flat.take(places)
+    flat[places] = x[:, k].T
+    x[:, k] = theirs.T
 
 
 def permute(x: Values, pivots: Values, *, inverts: bool = False) -> None:

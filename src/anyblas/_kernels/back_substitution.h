@@ -5,6 +5,10 @@
 typedef struct {
     RowPart row[TEAM_COLUMNS];
     ColumnPart column[TEAM_COLUMNS > 1 ? TEAM_ROWS : 1];
+#if SIDES
+    // A factorisation leaves its diagonal in `divisors[k].reciprocal`.
+    Divisor divisors[COLUMNS * TEAM_COLUMNS];
+#endif
 } Exchange;
 
 // The first half of handing column q of the members in one column of the team to the others.
@@ -22,11 +26,24 @@ DEVICE void obtain_column(value *column, const Part part, const int q, const Mem
         column[p] = TEAM_COLUMNS == 1 ? part[p][q] : exchange->column[me.row].at[p];
 }
 
+DEVICE void keep_diagonal(LOCAL Exchange *exchange, int k, value x) {
+#if SIDES
+    exchange->divisors[k].reciprocal = x;
+#endif
+}
+
 // The member's row p is row places[p] of the triangle. Returns the number, from 1, of the first
 // zero on the diagonal, or 0. With such a zero the solution is NaN.
 DEVICE int back_substitute(Part part, const int *places, const Member me,
                            LOCAL Exchange *exchange) {
     int failure = 0;
+#if SIDES
+    synchronize_team();
+    for (int k = me.column * TEAM_ROWS + me.row; k < me.columns; k += TEAM) {
+        const value diagonal = exchange->divisors[k].reciprocal;
+        exchange->divisors[k] = divisor_of(diagonal);
+        if (is_zero(diagonal)) exchange->divisors[k].prescale = 0;
+    }
 #pragma unroll
     for (int q = COLUMNS - 1; q >= 0; q--) {
 #pragma unroll 1
@@ -37,21 +54,16 @@ DEVICE int back_substitute(Part part, const int *places, const Member me,
             synchronize_team();
             offer_column(part, q, me.column == owner, me, exchange);
 #pragma unroll
-            for (int p = 0; p < ROWS; p++) {
-                if (places[p] != k) continue;
-                row[0] = part[p][q];
-#pragma unroll
-                for (int s = COLUMNS; s < WIDTH; s++) row[s] = part[p][s];
-            }
+            for (int e = 0; e < ROWS * SIDES; e++)
+                if (places[e / SIDES] == k) row[e % SIDES] = part[e / SIDES][COLUMNS + e % SIDES];
             synchronize_team();
             value column[ROWS];
             obtain_column(column, part, q, me, exchange);
-            const value diagonal = exchange->row[owner].at[0];
-            const Divisor divisor = divisor_of(diagonal);
-            if (is_zero(diagonal)) failure = k + 1;
+            const Divisor divisor = exchange->divisors[k];
+            if (divisor.prescale == 0) failure = k + 1;
 #pragma unroll
             for (int s = COLUMNS; s < WIDTH; s++) {
-                const value x = divide(row[s], divisor);
+                const value x = divide(row[s - COLUMNS], divisor);
 #pragma unroll
                 for (int p = 0; p < ROWS; p++) {
                     if (places[p] < k) part[p][s] = multiply_add(negate(column[p]), x, part[p][s]);
@@ -61,5 +73,6 @@ DEVICE int back_substitute(Part part, const int *places, const Member me,
         }
     }
     if (failure) spoil(part);
+#endif
     return failure;
 }

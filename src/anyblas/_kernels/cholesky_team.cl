@@ -44,10 +44,11 @@ DEVICE real eliminate(Part part, const int q, int owner, const Member me, LOCAL 
     return pivot;
 }
 
-KERNEL void cholesky_team(int64 first_group, TEAM_PARAMETERS) {
+KERNEL void cholesky_team(LAUNCH_PARAMETERS, TEAM_PARAMETERS) {
     SHARED Stage stage;
     SHARED PADDED(Room) rooms[ITEMS];
-    const Member me = join_team(enter_group(first_group), batch, sizes);
+    const int64 group = enter_group(first_group);
+    const Member me = join_team(group, batch, sizes);
     Part part;
     load_part(part, TEAM_ARGUMENTS, me, &stage, true);
 

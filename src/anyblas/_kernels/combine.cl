@@ -2,7 +2,7 @@
 
 #include "elementwise.h"
 
-KERNEL void combine(int64 first_group, Batch batch, Runs runs,
+KERNEL void combine(LAUNCH_PARAMETERS, Batch batch, Runs runs,
                     GLOBAL input *out, Layout out_layout,
                     GLOBAL const input *x, Layout x_layout,
                     GLOBAL const value *alphas, Scalar alpha_scalar,

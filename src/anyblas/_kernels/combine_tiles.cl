@@ -3,7 +3,7 @@
 
 #include "tiles.h"
 
-KERNEL void combine_tiles(int64 first_group, Batch batch, Tiling tiling, Region region,
+KERNEL void combine_tiles(LAUNCH_PARAMETERS, Batch batch, Tiling tiling, Region region,
                           GLOBAL input *out, Matrix out_matrix,
                           GLOBAL const input *x, Matrix x_matrix, int64 x_crosswise,
                           GLOBAL const input *y, Matrix y_matrix, int64 y_crosswise,

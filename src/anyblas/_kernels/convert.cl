@@ -29,7 +29,7 @@ DEVICE value read_any(GLOBAL const uchar *memory, int64 i, int type) {
     }
 }
 
-KERNEL void convert(int64 first_group, Batch batch,
+KERNEL void convert(LAUNCH_PARAMETERS, Batch batch,
                     GLOBAL value *out, Layout out_layout,
                     GLOBAL const uchar *x, Layout x_layout,
                     int64 x_type) {

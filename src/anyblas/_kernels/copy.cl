@@ -2,7 +2,7 @@
 
 #include "elementwise.h"
 
-KERNEL void copy(int64 first_group, Batch batch, Runs runs,
+KERNEL void copy(LAUNCH_PARAMETERS, Batch batch, Runs runs,
                  GLOBAL input *out, Layout out_layout,
                  GLOBAL const input *x, Layout x_layout) {
     Share share = share_of(enter_group(first_group), runs);
@@ -12,7 +12,7 @@ KERNEL void copy(int64 first_group, Batch batch, Runs runs,
     }
 }
 
-KERNEL void swap(int64 first_group, Batch batch, Runs runs,
+KERNEL void swap(LAUNCH_PARAMETERS, Batch batch, Runs runs,
                  GLOBAL input *out, Layout out_layout,
                  GLOBAL const input *x, Layout x_layout,
                  GLOBAL const input *y, Layout y_layout,

@@ -1,7 +1,11 @@
 // The few words in which OpenCL C and CUDA differ.
 //
-// Every kernel is launched as a line of groups of GROUP_SIZE threads, takes `first_group` as its
-// first parameter, and calls enter_group() before it touches memory.
+// Every kernel is launched as a line of groups of GROUP_SIZE threads, takes LAUNCH_PARAMETERS
+// first, and calls enter_group() before it touches memory or uses its `batch`.
+
+#ifndef HAS_TABLES  // See layout.h.
+#define HAS_TABLES 0
+#endif
 
 #ifdef __CUDACC__
 
@@ -16,6 +20,7 @@ typedef unsigned char uchar;
 #else
 #define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE)
 #endif
+#define LAUNCH_PARAMETERS int64 first_group
 #define DEVICE static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL
@@ -111,7 +116,14 @@ typedef ulong uint64;
 #define thread_index() ((int)get_local_id(0))
 #define synchronize_group() barrier(CLK_LOCAL_MEM_FENCE)
 #define synchronize_group_globally() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-#define enter_group(first_group) ((first_group) + (int64)get_group_id(0))
+
+#if HAS_TABLES  // A struct among the parameters can hold no buffer, so this one comes apart.
+#define LAUNCH_PARAMETERS int64 first_group, GLOBAL const int64 *tables
+#define enter_group(first) (batch.tables = (uint64)tables, (first) + (int64)get_group_id(0))
+#else
+#define LAUNCH_PARAMETERS int64 first_group
+#define enter_group(first) ((first) + (int64)get_group_id(0))
+#endif
 
 // These two need no half arithmetic, which many drivers lack.
 DEVICE float float_from_half(ushort bits) { return vload_half(0, (const __private half *)&bits); }

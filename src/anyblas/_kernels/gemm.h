@@ -78,10 +78,10 @@ DEVICE int lead_of(const Task task, const Triangle triangle) {
     return is_in(triangle, IN_B) ? task.column - task.begin / PARTS : 0;
 }
 
-typedef struct ALIGNED(16) { value at[RUN]; } Run;
+typedef struct ALIGNED(RUN * sizeof(value) < 16 ? RUN * sizeof(value) : 16) { value at[RUN]; } Run;
 typedef struct ALIGNED(RUN * sizeof(output)) { output at[RUN]; } OutputRun;
 
-// The run must lie within a packed result.
+// The run must lie within the result, whose rows are contiguous and aligned to runs.
 DEVICE void write_whole_run(const Result result, int64 row, int64 column, const Run sums) {
     union { OutputRun run; uint4 bits; } both;
     if (is_zero(result.beta)) {

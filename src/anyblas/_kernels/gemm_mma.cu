@@ -3,9 +3,9 @@
 // The operands' lines are contiguous, and start on multiples of A_PIECE and B_PIECE bytes. Their
 // panels stream through a ring of STAGES buffers in shared memory, as they lie in global memory.
 // Each warp sums a WARP_M by WARP_N part of the tile, and loads its next strips while it multiplies
-// the current ones.
+// the current ones. If the result HAS_RUNS, its rows are contiguous and aligned to OUT_PIECE.
 
-#define RUN ((int)(16 / sizeof(output)))
+#define RUN ((int)(OUT_PIECE / sizeof(output)))
 #include "gemm.h"
 #include "mma_atoms.cuh"
 
@@ -172,7 +172,7 @@ DEVICE void write_strip(const Result &result, const Extent &extent, int64 row, i
               columns = smaller(extent.columns - column, WARP_N);
     const bool is_inside = TRIANGLE != IN_RESULT ||
                            (extent.side > 0 ? row >= column + WARP_N : column >= row + 16);
-    if (is_inside && extent.packed && columns % RUN == 0) {
+    if (is_inside && HAS_RUNS && columns % RUN == 0) {
 #pragma unroll 2
         for (int at = lane_index() * RUN; at < 16 * WARP_N; at += 32 * RUN) {
             const int i = at / WARP_N, j = at % WARP_N;
@@ -197,7 +197,7 @@ DEVICE void write_strip(const Result &result, const Extent &extent, int64 row, i
     }
 }
 
-KERNEL void gemm_mma(int64 first_group, PRODUCT_PARAMETERS) {
+KERNEL void gemm_mma(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
     Task task = task_of(enter_group(first_group), work, triangle, extent, batch);
     if (is_zero(read_scalar(alphas, alpha_scalar, batch, task.item))) task.depth = 0;
     a += locate(a_layout, batch, task.item), b += locate(b_layout, batch, task.item);

@@ -22,7 +22,7 @@ DEVICE value factor_at(LOCAL const input *stage, const Form form, const Layout l
     return interpret(layout, stage[staged_at(form, item, i, k)]);
 }
 
-KERNEL void gemm_small(int64 first_group, RESULT_PARAMETERS,
+KERNEL void gemm_small(LAUNCH_PARAMETERS, RESULT_PARAMETERS,
                        GLOBAL const input *a, Layout a_layout,
                        GLOBAL const input *b, Layout b_layout) {
     SHARED ALIGNED(16) input as[ITEMS * STAGED_SIZE(M, K, A_ALONG_ROWS, A_GRAIN)];

@@ -131,9 +131,10 @@ DEVICE void multiply_panels(Run sums[THREAD_M][THREAD_N / RUN], LOCAL const Run 
     }
 }
 
-KERNEL void gemm_tiled(int64 first_group, PRODUCT_PARAMETERS) {
+KERNEL void gemm_tiled(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
     SHARED Run a_panels[2][TILE_K * PITCH(TILE_M)], b_panels[2][TILE_K * PITCH(TILE_N)];
-    const Task task = task_of(enter_group(first_group), work, triangle, extent, batch);
+    const int64 group = enter_group(first_group);
+    const Task task = task_of(group, work, triangle, extent, batch);
     const int thread_row = thread_index() / STRIP % THREAD_ROWS;
     const int thread_column =
         thread_index() / (STRIP * THREAD_ROWS) * STRIP + thread_index() % STRIP;

@@ -153,7 +153,7 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
 
 // An operand's `items` is 0 if the whole batch shares it, and else 1.
 KERNEL IN_CLUSTERS
-void gemm_wgmma(int64 first_group, const __grid_constant__ TensorMap a_map,
+void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
                 const __grid_constant__ TensorMap b_map, const __grid_constant__ TensorMap out_map,
                 const __grid_constant__ TensorMap turned_map,
                 RESULT_PARAMETERS, Work work, Triangle triangle,

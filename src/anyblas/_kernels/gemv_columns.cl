@@ -39,7 +39,7 @@ DEVICE Partial sum_columns(GLOBAL const input *a, const Layout a_layout,
     return sums;
 }
 
-KERNEL void gemv_columns(int64 first_group, RESULT_PARAMETERS, Work work,
+KERNEL void gemv_columns(LAUNCH_PARAMETERS, RESULT_PARAMETERS, Work work,
                          GLOBAL const input *a, Layout a_layout,
                          GLOBAL const input *x, Layout x_layout,
                          int64 lane_bits) {

@@ -27,7 +27,7 @@ DEVICE Partial add_columns(Partial sums, GLOBAL const input *a, const Layout a_l
     return sums;
 }
 
-KERNEL void gemv_rows(int64 first_group, RESULT_PARAMETERS, Work work,
+KERNEL void gemv_rows(LAUNCH_PARAMETERS, RESULT_PARAMETERS, Work work,
                       GLOBAL const input *a, Layout a_layout,
                       GLOBAL const input *x, Layout x_layout) {
     SHARED Partial room[GROUP_SIZE];

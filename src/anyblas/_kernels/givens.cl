@@ -18,7 +18,7 @@ DEVICE value phase_of(value x) {
 }
 
 // [c, s; -conj(s), c] (a, b) = (r, 0). Both are scaled first, so that no square overflows.
-KERNEL void givens(int64 first_group, Batch batch,
+KERNEL void givens(LAUNCH_PARAMETERS, Batch batch,
                    GLOBAL output *out, Layout out_layout,
                    GLOBAL real_output *c, Layout c_layout,
                    GLOBAL output *s, Layout s_layout,
@@ -60,7 +60,7 @@ DEVICE real rescale(real *d) {
 }
 
 // H (x1, y1) = (x1', 0), where H' diag(d1', d2') H = diag(d1, d2).
-KERNEL void givens_modified(int64 first_group, Batch batch,
+KERNEL void givens_modified(LAUNCH_PARAMETERS, Batch batch,
                             GLOBAL output *out, Layout out_layout,
                             GLOBAL output *d1_out, Layout d1_out_layout,
                             GLOBAL output *d2_out, Layout d2_out_layout,

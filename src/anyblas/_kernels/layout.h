@@ -2,15 +2,25 @@
 //
 // An operand arrives as a pointer and a Layout, a scalar as a pointer and a Scalar. A batch has
 // BATCH_AXES axes, of which the last varies fastest. Everything counts elements.
+//
+// In a kernel that HAS_TABLES, an operand's first axis may follow a table of byte offsets. On CUDA
+// the table's place is an address. On OpenCL it counts from the kernel's buffer of `tables`.
 
 #include "types.h"
 
 typedef struct {
     int64 count;
     int64 sizes[BATCH_AXES];
+#if HAS_TABLES
+    uint64 tables;  // enter_group() fills this in.
+#endif
 } Batch;
 
 typedef struct {
+#if HAS_TABLES
+    int64 table_slot_address, table_offset;
+    int64 element_bits;  // Each element has 2^this bytes. It is -1 without a table.
+#endif
     int64 offset;
     int64 strides[2];  // Between rows and between columns. A vector has only the first.
     int64 conjugated;
@@ -35,13 +45,19 @@ DEVICE int64 locate(const Layout layout, const Batch batch, int64 item) {
 #pragma unroll
     for (int axis = BATCH_AXES - 1; axis > 0; axis--)
         offset += take_digit(&item, batch.sizes[axis]) * layout.batch_strides[axis];
+#if HAS_TABLES
+    const uint64 table = batch.tables + layout.table_slot_address + layout.table_offset;
+    if (layout.element_bits >= 0)  // Threads past the end of the batch may ask too.
+        return offset + (((GLOBAL const int64 *)table)[smaller(item, batch.sizes[0] - 1)] >>
+                         layout.element_bits);
+#endif
     return offset + item * layout.batch_strides[0];
 }
 
 // Where the item `steps` after one that is at `start` starts.
 DEVICE int64 locate_later(const Layout layout, const Batch batch, int64 item, int64 start,
                           const int steps) {
-    if (BATCH_AXES == 1) return start + steps * layout.batch_strides[0];
+    if (BATCH_AXES == 1 && !HAS_TABLES) return start + steps * layout.batch_strides[0];
     return locate(layout, batch, item + steps);
 }
 

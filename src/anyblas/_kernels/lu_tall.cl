@@ -9,7 +9,7 @@ typedef Candidate Partial;
 #define merge better
 #include "team.h"
 
-KERNEL void lu_tall(int64 first_group, Batch batch, int64 rows, int64 columns,
+KERNEL void lu_tall(LAUNCH_PARAMETERS, Batch batch, int64 rows, int64 columns,
                     GLOBAL value *out, Layout layout,
                     GLOBAL int *pivots, Layout pivots_layout, int64 first_row, int64 exchanges) {
     SHARED Candidate room[GROUP_SIZE];

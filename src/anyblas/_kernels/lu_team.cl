@@ -87,6 +87,7 @@ DEVICE value eliminate(Part part, int *places, const int q, int owner, bool exch
     synchronize_team();
 
     const value pivot = room->exchange.row[owner].at[q];
+    if (me.leads) keep_diagonal(&room->exchange, k, pivot);
     const Divisor divisor = divisor_of(is_zero(pivot) ? one() : pivot);
 #pragma unroll
     for (int p = 0; p < ROWS; p++) {
@@ -112,11 +113,12 @@ DEVICE value eliminate(Part part, int *places, const int q, int owner, bool exch
 }
 
 // `first_row` is the number by which the pivots call the matrix's first row.
-KERNEL void lu_team(int64 first_group, TEAM_PARAMETERS,
+KERNEL void lu_team(LAUNCH_PARAMETERS, TEAM_PARAMETERS,
                     GLOBAL int *pivots, Layout pivots_layout, int64 first_row, int64 exchanges) {
     SHARED Stage stage;
     SHARED PADDED(Room) rooms[ITEMS];
-    const Member me = join_team(enter_group(first_group), batch, sizes);
+    const int64 group = enter_group(first_group);
+    const Member me = join_team(group, batch, sizes);
     LOCAL Room *room = &rooms[me.team].own;
     Part part;
     load_part(part, TEAM_ARGUMENTS, me, &stage, false);

@@ -12,7 +12,7 @@ typedef struct {
     int64 along_rows, lane_bits;
 } Tiling;
 
-KERNEL void permute_rows(int64 first_group, Batch batch, Tiling tiling,
+KERNEL void permute_rows(LAUNCH_PARAMETERS, Batch batch, Tiling tiling,
                          GLOBAL value *out, Layout out_layout,
                          GLOBAL const value *x, Layout x_layout,
                          GLOBAL const int *pivots, Layout pivots_layout,

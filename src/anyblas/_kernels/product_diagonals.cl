@@ -31,7 +31,7 @@ DEVICE void read_ahead(const Walk walk, GLOBAL const input *a, GLOBAL const inpu
     }
 }
 
-KERNEL void multiply_diagonals(int64 first_group, STRUCTURED_PARAMETERS, int64 lane_bits,
+KERNEL void multiply_diagonals(LAUNCH_PARAMETERS, STRUCTURED_PARAMETERS, int64 lane_bits,
                                int64 share) {
     SHARED Partial room[GROUP_SIZE];
     const int lanes = 1 << lane_bits, layer = thread_index() >> lane_bits;

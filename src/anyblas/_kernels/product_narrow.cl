@@ -14,7 +14,7 @@ typedef struct {
     int64 reach;           // The same for x.
 } Blocks;
 
-KERNEL void multiply_narrow(int64 first_group, STRUCTURED_PARAMETERS, Blocks blocks) {
+KERNEL void multiply_narrow(LAUNCH_PARAMETERS, STRUCTURED_PARAMETERS, Blocks blocks) {
     SHARED input band[LOADS * GROUP_SIZE], xs[X_LOADS * GROUP_SIZE];
     int64 item = enter_group(first_group);
     const int64 first = take_digit(&item, blocks.count) * blocks.results;

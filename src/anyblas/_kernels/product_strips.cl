@@ -42,7 +42,7 @@ DEVICE void write_rows(LOCAL const value *sums, GLOBAL value *row_sums, small_in
     }
 }
 
-KERNEL void multiply_strips(int64 first_group, STRIP_PARAMETERS) {
+KERNEL void multiply_strips(LAUNCH_PARAMETERS, STRIP_PARAMETERS) {
     SHARED value room[2 * LAYERS * TILE], column_room[STRIP * (LANES + 1)];
     const int lane = thread_index() % LANES, layer = thread_index() / LANES;
     int64 item = enter_group(first_group);
@@ -123,7 +123,7 @@ KERNEL void multiply_strips(int64 first_group, STRIP_PARAMETERS) {
 }
 
 // A team takes 2^lane_bits neighbouring results, and its layers share out their partial sums.
-KERNEL void sum_strips(int64 first_group, STRIP_PARAMETERS, int64 lane_bits) {
+KERNEL void sum_strips(LAUNCH_PARAMETERS, STRIP_PARAMETERS, int64 lane_bits) {
     SHARED Partial room[GROUP_SIZE];
     const int lanes = 1 << lane_bits, layers = GROUP_SIZE >> lane_bits;
     const int layer = thread_index() >> lane_bits;

@@ -14,7 +14,7 @@ DEVICE value sum_over_group(value mine, LOCAL Partial *room) {
     return room[0];
 }
 
-KERNEL void qr_tall(int64 first_group, Batch batch, int64 rows, int64 columns,
+KERNEL void qr_tall(LAUNCH_PARAMETERS, Batch batch, int64 rows, int64 columns,
                     GLOBAL value *out, Layout layout, GLOBAL value *taus, Layout taus_layout) {
     SHARED Partial room[GROUP_SIZE];
     SHARED value shares[WIDEST];

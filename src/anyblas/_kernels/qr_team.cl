@@ -72,6 +72,9 @@ DEVICE void make_reflector(Part part, int k, const int span, const Member me, LO
 
     const Reflector reflector = reflector_of(sums[1], real_part(sums[0]), real_part(squares));
     if (me.row == 0) room->taus[k] = reflector.tau;
+#if SIDES
+    if (me.row == 0) keep_diagonal(&room->exchange, k, reflector.beta);
+#endif
 #pragma unroll
     for (int p = top; p < ROWS; p++) {
         const bool is_top = p * TEAM_ROWS < span + SPAN && row_of(me, p) == k;
@@ -105,10 +108,11 @@ DEVICE void reflect(Part part, int k, const int span, const Member me, LOCAL Roo
     }
 }
 
-KERNEL void qr_team(int64 first_group, TEAM_PARAMETERS, GLOBAL value *taus, Layout taus_layout) {
+KERNEL void qr_team(LAUNCH_PARAMETERS, TEAM_PARAMETERS, GLOBAL value *taus, Layout taus_layout) {
     SHARED Stage stage;
     SHARED PADDED(Room) rooms[ITEMS];
-    const Member me = join_team(enter_group(first_group), batch, sizes);
+    const int64 group = enter_group(first_group);
+    const Member me = join_team(group, batch, sizes);
     LOCAL Room *room = &rooms[me.team].own;
     Part part;
     load_part(part, TEAM_ARGUMENTS, me, &stage, false);

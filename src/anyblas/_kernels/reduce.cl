@@ -14,7 +14,7 @@ DEVICE GLOBAL Partial *partial_at(GLOBAL uchar *partials, const Layout layout, i
     return (GLOBAL Partial *)(partials + layout.offset + index * PARTIAL_BYTES);
 }
 
-KERNEL void reduce(int64 first_group, Batch batch,
+KERNEL void reduce(LAUNCH_PARAMETERS, Batch batch,
                    GLOBAL uchar *out, Layout out_layout,
                    GLOBAL uchar *partials, Layout partials_layout,
                    Options options, int64 slices, int64 team_bits,
@@ -75,7 +75,7 @@ KERNEL void reduce(int64 first_group, Batch batch,
 }
 
 // A team merges the partials of each vector.
-KERNEL void reduce_partials(int64 first_group, Batch batch,
+KERNEL void reduce_partials(LAUNCH_PARAMETERS, Batch batch,
                             GLOBAL uchar *out, Layout out_layout,
                             GLOBAL uchar *partials, Layout partials_layout,
                             Options options, int64 slices, int64 team_bits) {

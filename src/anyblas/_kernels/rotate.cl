@@ -3,7 +3,7 @@
 #include "elementwise.h"
 
 // H = [c, s; -conj(s), c]
-KERNEL void rotate_plane(int64 first_group, Batch batch, Runs runs,
+KERNEL void rotate_plane(LAUNCH_PARAMETERS, Batch batch, Runs runs,
                          GLOBAL input *out, Layout out_layout,
                          GLOBAL const input *x, Layout x_layout,
                          GLOBAL const input *y, Layout y_layout,
@@ -30,7 +30,7 @@ KERNEL void rotate_plane(int64 first_group, Batch batch, Runs runs,
 }
 
 // H is given as [flag, h11, h21, h12, h22]. Entries that the flag implies are not read.
-KERNEL void rotate_modified(int64 first_group, Batch batch, Runs runs,
+KERNEL void rotate_modified(LAUNCH_PARAMETERS, Batch batch, Runs runs,
                             GLOBAL input *out, Layout out_layout,
                             GLOBAL const input *x, Layout x_layout,
                             GLOBAL const input *y, Layout y_layout,

@@ -11,7 +11,7 @@ DEVICE value solved_value(const Solved solved, int64 j, bool urgent) {
 
 #include "solve_block.h"
 
-KERNEL void solve_chained(int64 first_group, SOLVE_PARAMETERS, int64 along_rows,
+KERNEL void solve_chained(LAUNCH_PARAMETERS, SOLVE_PARAMETERS, int64 along_rows,
                           MAILBOX_PARAMETERS) {
     __shared__ Room room;
     enter_group(first_group);

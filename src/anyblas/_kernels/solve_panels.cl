@@ -22,7 +22,7 @@ typedef struct {
     int64 updated_blocks;  // Zero, to solve.
 } Panel;
 
-KERNEL void solve_panels(int64 first_group, SOLVE_PARAMETERS, int64 along_rows,
+KERNEL void solve_panels(LAUNCH_PARAMETERS, SOLVE_PARAMETERS, int64 along_rows,
                          GLOBAL value *solved_values, Layout solved_layout, Panel panel) {
     SHARED Room room;
     const bool solves = panel.updated_blocks == 0;

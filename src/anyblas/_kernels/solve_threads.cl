@@ -4,7 +4,7 @@
 
 #include "solve.h"
 
-KERNEL void solve_threads(int64 first_group, SOLVE_PARAMETERS,
+KERNEL void solve_threads(LAUNCH_PARAMETERS, SOLVE_PARAMETERS,
                           GLOBAL value *solved, Layout solved_layout) {
     const int64 item = enter_group(first_group) * GROUP_SIZE + thread_index();
     if (item >= batch.count) return;

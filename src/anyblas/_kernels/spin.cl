@@ -2,7 +2,7 @@
 
 #include "layout.h"
 
-KERNEL void spin(int64 first_group, GLOBAL uint *out, Layout out_layout, int64 rounds) {
+KERNEL void spin(LAUNCH_PARAMETERS, GLOBAL uint *out, Layout out_layout, int64 rounds) {
     uint state = enter_group(first_group);
     for (int64 round = 0; round < rounds; round++) state = (state ^ (state >> 7)) * 2654435761u + 1;
     out[out_layout.offset] = state;

@@ -12,7 +12,7 @@ DEVICE float to_tf32(float x) {
     return isfinite(rounded) ? rounded : as_float(as_uint(x) & ~0x1FFFu);
 }
 
-KERNEL void split_tf32(int64 first_group, Batch batch,
+KERNEL void split_tf32(LAUNCH_PARAMETERS, Batch batch,
                        float *out, Layout out_layout,
                        const float *x, Layout x_layout,
                        int64 rows, int64 columns) {

@@ -14,7 +14,7 @@ DEVICE value sum_layer(GLOBAL const value *first, int layer, int layers, int sli
     return sum;
 }
 
-KERNEL void sum_slices(int64 first_group, RESULT_PARAMETERS,
+KERNEL void sum_slices(LAUNCH_PARAMETERS, RESULT_PARAMETERS,
                        GLOBAL const value *partials, Layout partials_layout,
                        int64 slices, int64 slice_stride, int64 lane_bits, int64 band_bits,
                        int64 adds_mirror) {

@@ -15,7 +15,9 @@
 #define MOVES (HEIGHT * PANEL / GROUP_SIZE)
 #define CELLS ((PANEL * WIDTH + GROUP_SIZE - 1) / GROUP_SIZE)
 
-typedef struct ALIGNED(16) { value at[ROWS]; } Segment;
+typedef struct ALIGNED(ROWS * sizeof(value) < 16 ? ROWS * sizeof(value) : 16) {
+    value at[ROWS];
+} Segment;
 
 typedef struct {
     // The negated elements below the diagonal. Padding spreads a transposing store over the banks.

@@ -21,7 +21,7 @@ DEVICE void offer(const Exchange exchange, int i, int j, value x) {
 
 #include "trsm.h"
 
-KERNEL void trsm_chained(int64 first_group, TRSM_PARAMETERS, MAILBOX_PARAMETERS) {
+KERNEL void trsm_chained(LAUNCH_PARAMETERS, TRSM_PARAMETERS, MAILBOX_PARAMETERS) {
     __shared__ Room room;
     enter_group(first_group);
     int64 block = take_ticket(tickets, tickets_layout);

@@ -21,9 +21,10 @@ DEVICE void offer(const Exchange exchange, int i, int j, value x) {}
 
 #include "trsm.h"
 
-KERNEL void trsm_strips(int64 first_group, TRSM_PARAMETERS) {
+KERNEL void trsm_strips(LAUNCH_PARAMETERS, TRSM_PARAMETERS) {
     SHARED Room room;
-    const Strip strip = strip_of(TRSM_ARGUMENTS, enter_group(first_group));
+    const int64 group = enter_group(first_group);
+    const Strip strip = strip_of(TRSM_ARGUMENTS, group);
     const Exchange exchange = {strip.out, out_layout};
     for (int row = 0; row < strip.order; row += HEIGHT) {
         solve_block(strip, row, exchange, &room);

@@ -7,7 +7,7 @@
 
 typedef struct { int64 size, taps, places, padding, stride, dilation; } Axis;
 
-KERNEL void unfold(int64 first_group, Batch batch,
+KERNEL void unfold(LAUNCH_PARAMETERS, Batch batch,
                    GLOBAL input *out, Layout out_layout,
                    GLOBAL const input *image, Layout image_layout,
                    Axis down, Axis across) {

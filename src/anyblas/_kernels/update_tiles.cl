@@ -29,7 +29,7 @@ DEVICE bool is_diagonal(const Spot spot, int e) {
     return row_of(spot) + e / COLUMNS * spot.lanes == column_of(spot) + e % COLUMNS;
 }
 
-KERNEL void update_tiles(int64 first_group, Batch batch, Tiling tiling,
+KERNEL void update_tiles(LAUNCH_PARAMETERS, Batch batch, Tiling tiling,
                          Region written, Region read, Region updated,
                          GLOBAL input *out, Matrix out_matrix,
                          GLOBAL const input *a, Matrix a_matrix, int64 a_crosswise,

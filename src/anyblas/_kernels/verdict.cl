@@ -8,7 +8,7 @@ typedef int Partial;
 DEVICE Partial merge(Partial a, Partial b) { return min(a, b); }
 #include "team.h"
 
-KERNEL void verdict(int64 first_group, Batch batch, GLOBAL int *info, Layout info_layout,
+KERNEL void verdict(LAUNCH_PARAMETERS, Batch batch, GLOBAL int *info, Layout info_layout,
                     GLOBAL const value *diagonal, Layout diagonal_layout, int64 order,
                     int64 positive,
                     GLOBAL value *spoiled, Layout spoiled_layout, int64 rows, int64 columns) {

@@ -1,6 +1,7 @@
 """Planners turn operations into launches. They are pure functions, and touch no device."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from anyblas._core import factorisations, operations
@@ -71,7 +72,15 @@ def _launches(
 ) -> Iterator[Launch]:
     for step in steps:
         if isinstance(step, Launch):
-            yield step
+            yield _following_tables(step) if step.table_slots else step
         elif not step.is_empty:
             with scratch.scope():
                 yield from _launches(_PLANNERS[type(step)](step, target, scratch), target, scratch)
+
+
+def _following_tables(launch: Launch) -> Launch:
+    """The same launch, of a kernel that looks items up. Only such kernels pay for that."""
+    kernel = replace(launch.kernel, constants=(*launch.kernel.constants, ("HAS_TABLES", 1)))
+    batch = launch.arguments["batch"]
+    assert isinstance(batch, tuple)
+    return replace(launch, kernel=kernel, arguments=launch.arguments | {"batch": (*batch, 0)})

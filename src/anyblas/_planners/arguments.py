@@ -75,7 +75,7 @@ class Batch:
         strides = [stride // itemsize if size > 1 else 0 for size, stride in operand.axes]
         core = [*strides[axes:], 0, 0][:2]
         layout = (operand.offset // itemsize, *core, int(operand.conjugated), *strides[:axes])
-        return Memory(operand.slot, itemsize, layout)
+        return Memory(operand.slot, itemsize, layout, operand.table)
 
     def value(self, scalar: Scalar) -> Value:
         part_type = real_of(accumulator_of(self.dtype))

@@ -46,10 +46,9 @@ def _by_halves(out: Operand, a: Operand) -> Steps:
 def plan_cholesky_solve(solve: CholeskySolve, target: Target, scratch: Scratch) -> Steps:
     solve = collapse_batch(solve, solve.out.rank - 2)
     out, factor = solve.out, solve.factor
-    if launch := SmallSolve(out, factor, solve.b, Triangle.STORED, Triangle.MIRRORED).launch(
-        target
-    ):
-        yield launch
+    small = SmallSolve(out, factor, solve.b, Triangle.STORED, Triangle.MIRRORED)
+    if launches := small.launches(target):
+        yield from launches
     else:
         yield triangular_solve(out, factor, Kind.PLAIN, "L", solve.b)
         yield triangular_solve(out, factor.transposed().conjugate(), Kind.PLAIN, "U", out)

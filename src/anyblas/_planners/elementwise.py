@@ -75,6 +75,8 @@ def _as_crossed_matrices(operation: AnyOperation) -> AnyOperation | None:
     rank, operands = operation.out.rank, operation.operands
     for vector in (operands[name] for name in ("x", "y") if name in operands):
         axis = min(range(rank), key=lambda each: abs(vector.strides[each]) or float("inf"))
+        if axis == 0 and any(each.table for each in operands.values()):
+            continue
         if axis == rank - 1 or 0 in (vector.strides[axis], vector.strides[-1]):
             continue
         scalars = [each for name, each in operands.items() if name not in _VECTORS]

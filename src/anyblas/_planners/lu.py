@@ -72,12 +72,12 @@ def _by_halves(lu: LU, target: Target, scratch: Scratch) -> Steps:
 def plan_lu_solve(solve: LUSolve, target: Target, scratch: Scratch) -> Steps:
     solve = collapse_batch(solve, solve.out.rank - 2)
     out, lu, pivots, first_row = solve.out, solve.lu, solve.pivots, solve.first_row
-    small = SmallSolve(out, lu, solve.b, Triangle.UNIT, Triangle.STORED, 1, Swaps.BEFORE, pivots)
+    small = SmallSolve(out, lu, solve.b, Triangle.UNIT, Triangle.STORED, Swaps.BEFORE, pivots)
     if solve.transposed:
         lu = lu.transposed()
         small = replace(small, a=lu, lower=small.upper, upper=small.lower, swaps=Swaps.AFTER)
-    if launch := replace(small, first_row=first_row).launch(target):
-        yield launch
+    if launches := replace(small, first_row=first_row).launches(target):
+        yield from launches
     elif solve.transposed:
         unswapped = scratch.like(out)
         yield triangular_solve(unswapped, lu, Kind.PLAIN, "L", solve.b)
@@ -96,9 +96,9 @@ def _substitutions(out: Operand, lu: Operand) -> Steps:
 def plan_lu_inverse(inverse: LUInverse, target: Target, scratch: Scratch) -> Steps:
     inverse = collapse_batch(inverse, inverse.out.rank - 2)
     out, lu, pivots, first_row = inverse.out, inverse.lu, inverse.pivots, inverse.first_row
-    small = SmallSolve(out, lu, None, Triangle.UNIT, Triangle.STORED, 1, Swaps.BEFORE, pivots)
-    if launch := replace(small, first_row=first_row, info=inverse.info).launch(target):
-        yield launch
+    small = SmallSolve(out, lu, None, Triangle.UNIT, Triangle.STORED, Swaps.BEFORE, pivots)
+    if launches := replace(small, first_row=first_row, info=inverse.info).launches(target):
+        yield from launches
         return
     if out.size:
         if lu.is_view_of(out):

@@ -20,8 +20,8 @@ from anyblas._planners.tilings import Sizes, Tiling, best_tiling
 #: An operand is worth packing for the tensor cores when each element is used this often, and the
 #: product has this many multiply-adds.
 _PACKING_REUSE = 32
-#: The same for one that gemm_mma.cu can read as it lies, in pieces smaller than packs.
-_REPACKING_REUSE = 256
+#: The same, for each byte of an element, if gemm_mma.cu can read it in pieces smaller than packs.
+_REPACKING_REUSE = 128
 _PACKING_WORK = 1 << 24
 _SMALLEST_PIECE = 4
 #: The share of the operands' size that partial sums may take, even after packed copies.
@@ -110,7 +110,7 @@ def _needs_copy(panel: Operand, work: int, along_depth: bool, precision: str) ->
     if piece == PACK_BYTES:
         return False
     if piece >= _SMALLEST_PIECE and not precision.startswith("tf32"):
-        return reuse >= _REPACKING_REUSE
+        return reuse >= _REPACKING_REUSE * panel.dtype.itemsize
     return True if reuse >= _PACKING_REUSE else None
 
 
@@ -128,7 +128,7 @@ def _launch(tiling: Tiling, result: Result, factors: Factors, target: Target) ->
         arguments = _with_tensor_maps(arguments, tile, result, a, b)
     else:
         arguments |= {"a": batch.memory(a), "b": batch.memory(b)}
-    constants = tile.constants(factors)
+    constants = tile.constants(factors, result)
     return Launch(
         batch.kernel(tile.FILE, tile.family(), output=result.out.dtype, **constants),
         groups,

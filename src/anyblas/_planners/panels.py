@@ -70,7 +70,12 @@ class Packer:
 
 def tensor_map(matrices: Operand, lines: int, *, rounds: bool = False) -> TensorMap | None:
     """A map with boxes of 128 bytes by `lines` rows, if the copy engine can move these matrices."""
-    if matrices.rank != 3 or not matrices.is_packed(-1) or max(matrices.shape) > _LONGEST_AXIS:
+    if (
+        matrices.rank != 3
+        or matrices.table
+        or not matrices.is_packed(-1)
+        or max(matrices.shape) > _LONGEST_AXIS
+    ):
         return None
     sizes, itemsize = matrices.distinct_matrices().shape, matrices.dtype.itemsize
     row_bytes = round_up(sizes[2] * itemsize, PACK_BYTES)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from anyblas import _tuning
-from anyblas._core.operand import Operand, Scalar, Scratch
+from anyblas._core.operand import PACK_BYTES, Operand, Scalar, Scratch
 from anyblas._core.plan import Argument, Launch, Target
 from anyblas._core.types import accumulator_of
 from anyblas._planners.arguments import Batch, bits_to_cover, ceil_div, fitted_group_size, round_up
@@ -52,9 +52,19 @@ class Result:
         return Result(batch, out.inserted(row), alpha, beta, y and y.inserted(row))
 
     @property
+    def piece_bytes(self) -> int:
+        """How much of a row of out and c one instruction can move. 0 if rows are not contiguous."""
+        return min(each.line_alignment(-1) for each in (self.out, self.c) if each)
+
+    @property
     def arguments(self) -> dict[str, Argument]:
-        packed = self.out.is_packed(-1) and (self.c is None or self.c.is_packed(-1))
-        form = packed, self.unscaled, self.side, self.mirrored, self.hermitian
+        form = (
+            self.piece_bytes == PACK_BYTES,
+            self.unscaled,
+            self.side,
+            self.mirrored,
+            self.hermitian,
+        )
         return {
             "batch": self.batch.argument,
             "extent": (*self.out.shape[-2:], self.slices, self.slice_stride, *form),

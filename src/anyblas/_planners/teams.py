@@ -11,6 +11,8 @@ from anyblas._planners.staging import Form, is_crowd, local_bytes_of
 
 #: A team's column stays within a warp.
 _MOST_TEAM_ROWS = 32
+#: A unit shares out its registers evenly among four warps at a time.
+_WARP_SET = 128
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,8 @@ class Work:
         """How many groups a unit has registers for, if the compiler is sparing with them."""
         rows, columns, sides = team.part
         words = rows * (columns + sides + 2) * self.a.dtype.itemsize // 4 + tuning["spare_words"]
-        return int(max(1, min(tuning["unit_words"] // (words * size), 1024 // size, 32)))
+        threads = min(tuning["unit_words"] // words // _WARP_SET * _WARP_SET, 1024)
+        return int(max(1, threads // size))
 
     def _staging(self) -> tuple[dict[str, Any], int]:
         """The constants of staged matrices, and the local memory that an item then takes."""
@@ -132,7 +135,7 @@ class Work:
         """The most local memory that a team takes besides, in any of the kernels."""
         (rows, columns, sides), pack = team.part, pack_length(self.a.dtype)
         elements = 3 * team.rows * (rows + 2 * pack)
-        elements += team.columns * (2 * columns + sides + 2 * pack)
+        elements += team.columns * ((4 if sides else 2) * columns + sides + 2 * pack)
         if target.language != "cuda":  # It has no shuffles.
             elements += team.size * (columns + sides + 1 if self.family == "qr_team" else 2)
         return elements * self.a.dtype.itemsize + 48

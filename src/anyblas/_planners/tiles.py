@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from anyblas import _tuning
+from anyblas._core.operand import PACK_BYTES
 from anyblas._core.plan import Target
 from anyblas._core.types import DType, accumulator_of
 from anyblas._planners.arguments import pack_length
 from anyblas._planners.factors import Factors
 from anyblas._planners.panels import piece_bytes
+from anyblas._planners.results import Result
 
 #: For a and for b, whether the depth axis is the contiguous one.
 AlongDepth = tuple[bool, bool]
@@ -66,7 +68,7 @@ class Tile(ABC):
     @abstractmethod
     def local_bytes(self, along_depth: AlongDepth) -> int: ...
 
-    def constants(self, factors: Factors) -> dict[str, int]:
+    def constants(self, factors: Factors, result: Result) -> dict[str, int]:
         return {
             **dict(zip(("TILE_M", "TILE_N", "TILE_K"), self.size, strict=True)),
             **dict(zip(("A_ALONG_DEPTH", "B_ALONG_DEPTH"), factors.along_depth, strict=True)),
@@ -98,8 +100,11 @@ class PortableTile(Tile):
         m, n, k = self.size
         return self.stages * k * ((m + n) * accumulator_of(self.dtype).itemsize + 32)
 
-    def constants(self, factors: Factors) -> dict[str, int]:
-        return super().constants(factors) | {"THREAD_M": self.part[0], "THREAD_N": self.part[1]}
+    def constants(self, factors: Factors, result: Result) -> dict[str, int]:
+        return super().constants(factors, result) | {
+            "THREAD_M": self.part[0],
+            "THREAD_N": self.part[1],
+        }
 
 
 @dataclass(frozen=True)
@@ -124,9 +129,9 @@ class MmaTile(Tile):
         slab = 16 * (self.part[1] + 8) * accumulator_of(self.dtype).itemsize
         return max(ring, self.group_size // 32 * slab)
 
-    def constants(self, factors: Factors) -> dict[str, int]:
+    def constants(self, factors: Factors, result: Result) -> dict[str, int]:
         layouts = _ANY_LAYOUT if factors.mirrored else [factors.along_depth]
-        return super().constants(factors) | {
+        return super().constants(factors, result) | {
             "WARP_M": self.part[0],
             "WARP_N": self.part[1],
             "STAGES": self.stages,
@@ -135,6 +140,8 @@ class MmaTile(Tile):
             "MIRRORED": factors.mirrored,
             "A_PIECE": piece_bytes(factors.a),
             "B_PIECE": piece_bytes(factors.b),
+            "HAS_RUNS": result.piece_bytes > 0,
+            "OUT_PIECE": result.piece_bytes or PACK_BYTES,
             "LOCAL_BYTES": max(map(self.local_bytes, layouts)),
         }
 
@@ -153,8 +160,8 @@ class WgmmaTile(Tile):
         m, n, k = self.size
         return self.stages * ((m + n) * k * self.dtype.itemsize + 24) + self.boxes * m * 128
 
-    def constants(self, factors: Factors) -> dict[str, int]:
-        return super().constants(factors) | {
+    def constants(self, factors: Factors, result: Result) -> dict[str, int]:
+        return super().constants(factors, result) | {
             "STAGES": self.stages,
             "CLUSTER": self.cluster,
             "BOXES": self.boxes,

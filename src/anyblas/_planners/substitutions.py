@@ -1,0 +1,147 @@
+"""The launches that solve with a whole triangle by substitution. See trsm.h."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from anyblas import _tuning
+from anyblas._core.operand import Operand, Scalar, Scratch
+from anyblas._core.plan import Argument, Launch, Target
+from anyblas._core.types import accumulator_of
+from anyblas._planners.arguments import Batch, bits_to_cover, ceil_div
+from anyblas._planners.mailbox import new_mailbox
+from anyblas._planners.matrix_vector import is_along_rows
+from anyblas._planners.small_solves import SmallSolve, Triangle
+from anyblas._planners.staging import is_crowd
+
+#: A chain has at least this many blocks, and this many times as many rows as right-hand sides.
+_SHORTEST_CHAIN = 4
+#: What a group's local memory holds in all, at the most, as a multiple of its panel.
+_ROOM_FACTOR = 1.5
+
+
+@dataclass(frozen=True)
+class System:
+    """out = inverse(a) (alpha b + pending), or zero where alpha is. Either term may be absent."""
+
+    out: Operand
+    alpha: Scalar
+    a: Operand
+    is_lower: bool
+    is_unit: bool
+    b: Operand | None
+    pending: Operand | None = None
+
+    @property
+    def batch(self) -> Batch:
+        return Batch(self.out.shape[:-2], self.out.dtype)
+
+    def part(self, rows: range) -> System:
+        """The system of those rows alone."""
+        b, pending = (each and each.part(-2, rows) for each in (self.b, self.pending))
+        out, a = self.out.part(-2, rows), self.a.block(rows, rows)
+        return replace(self, out=out, a=a, b=b, pending=pending)
+
+    def small_launches(self, target: Target) -> list[Launch]:
+        """Those of solve_small.cl, if it serves."""
+        if self.b and self.pending:
+            return []
+        kinds = Triangle.UNIT if self.is_unit else Triangle.STORED, Triangle.ABSENT
+        lower, upper = kinds if self.is_lower else kinds[::-1]
+        small = SmallSolve(self.out, self.a, self.b or self.pending, lower, upper, alpha=self.alpha)
+        return replace(small, scales=bool(self.b) and self.alpha != 1).launches(target)
+
+
+@dataclass(frozen=True)
+class Strips:
+    """One configuration of trsm.h. default.toml explains the fields."""
+
+    height: int
+    width: int
+    rows: int
+    columns: int
+    panel: int
+    resident_threads: int
+    #: The most rows that one launch solves.
+    leaf: int = 0
+    #: Set where its groups form a chain.
+    patience: int | None = None
+
+    @staticmethod
+    def best_for(system: System, target: Target) -> Strips:
+        count, (order, columns) = system.batch.count, system.out.shape[-2:]
+        tuning = _tuning.parameters(target, "trsm", system.out.dtype)
+        chained, wide, narrow = (
+            Strips._tuned(name, system, target) for name in ("chained", "wide", "narrow")
+        )
+        # A chain is as long as lets all its groups run at once.
+        links = tuning["chained_groups"] * target.units // chained._strips(system)
+        links = min(links, ceil_div(order, chained.height))
+        if target.cuda_capability >= 70 and min(links, order // columns) >= _SHORTEST_CHAIN:
+            return replace(chained, leaf=links * chained.height)
+        if count >= target.units and columns <= tuning["few_columns"]:
+            return Strips._tuned("single", system, target)
+        is_busy = wide._strips(system) >= tuning["busy_share"] * target.units
+        shape = wide if is_busy and columns > narrow.width else narrow
+        # Products and solve_small.cl do better than any strips, where launches cost nothing.
+        leaf = tuning["crowd_leaf"]
+        if is_crowd(system.batch, target) and leaf < order <= tuning["largest_crowd"]:
+            is_wide = accumulator_of(system.out.dtype) == system.out.dtype
+            if is_wide and system.part(range(leaf)).small_launches(target):
+                return replace(shape, leaf=leaf)
+        return shape
+
+    @staticmethod
+    def _tuned(name: str, system: System, target: Target) -> Strips:
+        """With lower blocks, where the triangle or the device is too small for the tuned ones."""
+        summed = accumulator_of(system.out.dtype)
+        shape = Strips(**_tuning.parameters(target, f"trsm_{name}", summed))
+        height = max(shape.panel, 1 << bits_to_cover(system.a.shape[-1], shape.height))
+        shape = replace(shape, height=height)
+        while shape.height > shape.panel and (
+            shape._group_size > target.max_group_size
+            or _ROOM_FACTOR * shape.height * shape.panel * summed.itemsize > target.local_bytes
+        ):
+            shape = replace(shape, height=shape.height // 2)
+        return shape
+
+    @property
+    def _group_size(self) -> int:
+        return self.height // self.rows * (self.width // self.columns)
+
+    def _strips(self, system: System) -> int:
+        return system.batch.count * ceil_div(system.out.shape[-1], self.width)
+
+    def launches(self, system: System, target: Target, scratch: Scratch) -> list[Launch]:
+        order, batch, size = system.a.shape[-1], system.batch, self._group_size
+        system = system if system.is_lower else system.part(range(order)[::-1])
+        layouts = is_along_rows(system.a), is_along_rows(system.out)
+        arguments: dict[str, Argument] = {
+            "batch": batch.argument,
+            "system": (*system.out.shape[-2:], system.is_unit, *layouts),
+            "out": batch.memory(system.out),
+            "alphas": batch.value(system.alpha),
+            "a": batch.memory(system.a),
+            "b": batch.memory(system.b),
+            "pending": batch.memory(system.pending),
+        }
+        constants: dict[str, Any] = {
+            "GROUP_SIZE": size,
+            "RESIDENT_GROUPS": max(1, min(self.resident_threads // size, 32)),
+            "WIDTH": self.width,
+            "ROWS": self.rows,
+            "COLUMNS": self.columns,
+            "PANEL": self.panel,
+        }
+        strips = self._strips(system)
+        if self.patience is None:
+            kernel = batch.kernel("trsm_strips.cl", "trsm_strips", **constants)
+            return [Launch(kernel, strips, size, arguments)]
+        values = strips // batch.count * order * self.width
+        clearing, mailbox = new_mailbox(batch, values, target, scratch)
+        kernel = batch.kernel(
+            "trsm_chained.cu", "trsm_chained", PATIENCE=self.patience, **constants
+        )
+        groups = strips * ceil_div(order, self.height)
+        return [*clearing, Launch(kernel, groups, size, arguments | mailbox)]
