@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Sequence
 from ctypes import byref, c_size_t, c_void_p
 from functools import cache
+from itertools import repeat
+from multiprocessing.pool import ThreadPool
 from typing import Any
 
 from cuda.bindings import driver
@@ -99,6 +101,7 @@ class CudaDevice(Accelerator):
     def load(self, plan: Plan) -> Program:
         overlaps = self.target.cuda_capability >= 90
         with self.current():
+            self._compile(plan)
             launchers = [
                 bind(
                     launch,
@@ -195,13 +198,21 @@ class CudaDevice(Accelerator):
             call(driver.cuMemPoolSetAttribute, pool, threshold, driver.cuuint64_t(retained))
         return c_void_p(int(pool))
 
+    def _compile(self, plan: Plan) -> None:
+        """Load those of the plan's kernels that are new. They are compiled side by side."""
+        kernels = {launch.kernel for launch in plan.launches} - self._functions.keys()
+        sources = [*{source_of(kernel) for kernel in kernels} - self._modules.keys()]
+        if sources:
+            # Unlike an executor, this pool also serves threads that outlive the main one.
+            with ThreadPool(len(sources)) as pool:
+                cubins = pool.starmap(compile_cubin, zip(sources, repeat(self.target.architecture)))
+            for source, cubin in zip(sources, cubins, strict=True):
+                self._modules[source] = call(driver.cuModuleLoadData, cubin)
+
     def _function_for(self, launch: Launch) -> int:
         kernel = launch.kernel
         if kernel not in self._functions:
             source = source_of(kernel)
-            if source not in self._modules:
-                cubin = compile_cubin(source, self.target.architecture)
-                self._modules[source] = call(driver.cuModuleLoadData, cubin)
             function = call(
                 driver.cuModuleGetFunction, self._modules[source], kernel.entry.encode()
             )

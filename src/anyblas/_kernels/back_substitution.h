@@ -2,10 +2,12 @@
 
 #include "distributed.h"
 
+#define KEEPS_DIAGONAL (SIDES || INVERTS)
+
 typedef struct {
     RowPart row[TEAM_COLUMNS];
     ColumnPart column[TEAM_COLUMNS > 1 ? TEAM_ROWS : 1];
-#if SIDES
+#if KEEPS_DIAGONAL
     // A factorisation leaves its diagonal in `divisors[k].reciprocal`.
     Divisor divisors[COLUMNS * TEAM_COLUMNS];
 #endif
@@ -27,8 +29,20 @@ DEVICE void obtain_column(value *column, const Part part, const int q, const Mem
 }
 
 DEVICE void keep_diagonal(LOCAL Exchange *exchange, int k, value x) {
-#if SIDES
+#if KEEPS_DIAGONAL
     exchange->divisors[k].reciprocal = x;
+#endif
+}
+
+// The members share out the divisions. A zero's divisor gets a `prescale` of zero.
+DEVICE void prepare_divisors(LOCAL Exchange *exchange, const Member me) {
+#if KEEPS_DIAGONAL
+    synchronize_team();
+    for (int k = me.column * TEAM_ROWS + me.row; k < me.columns; k += TEAM) {
+        const value diagonal = exchange->divisors[k].reciprocal;
+        exchange->divisors[k] = divisor_of(diagonal);
+        if (is_zero(diagonal)) exchange->divisors[k].prescale = 0;
+    }
 #endif
 }
 
@@ -38,12 +52,7 @@ DEVICE int back_substitute(Part part, const int *places, const Member me,
                            LOCAL Exchange *exchange) {
     int failure = 0;
 #if SIDES
-    synchronize_team();
-    for (int k = me.column * TEAM_ROWS + me.row; k < me.columns; k += TEAM) {
-        const value diagonal = exchange->divisors[k].reciprocal;
-        exchange->divisors[k] = divisor_of(diagonal);
-        if (is_zero(diagonal)) exchange->divisors[k].prescale = 0;
-    }
+    prepare_divisors(exchange, me);
 #pragma unroll
     for (int q = COLUMNS - 1; q >= 0; q--) {
 #pragma unroll 1

@@ -1,8 +1,9 @@
 // P A = L U, by a team for each matrix. See distributed.h.
 //
 // With SIDES it goes on to the solution of A x = b. If it INVERTS, it eliminates above the diagonal
-// too, and so makes the inverse in the matrix's place. Rows do not move until they are stored: each
-// only knows the place that the swaps so far have given it.
+// too, and so makes the inverse in the matrix's place, with each row still to be divided by its
+// pivot. Rows do not move until they are stored: each only knows the place that the swaps so far
+// have given it.
 
 #include "back_substitution.h"
 #include "pivots.h"
@@ -76,10 +77,7 @@ DEVICE value eliminate(Part part, int *places, const int q, int owner, bool exch
     for (int p = 0; p < ROWS; p++) {
         if (places[p] == place) {
 #pragma unroll
-            for (int j = first / PACK * PACK; j < WIDTH; j++) {
-                row[j] = part[p][j];
-                if (INVERTS) part[p][j] = zero();
-            }
+            for (int j = first / PACK * PACK; j < WIDTH; j++) row[j] = part[p][j];
             if (INVERTS && owns) room->pivots[k] = row_of(me, p);
         }
         places[p] = places[p] == place ? k : places[p] == k ? place : places[p];
@@ -91,10 +89,8 @@ DEVICE value eliminate(Part part, int *places, const int q, int owner, bool exch
     const Divisor divisor = divisor_of(is_zero(pivot) ? one() : pivot);
 #pragma unroll
     for (int p = 0; p < ROWS; p++) {
-        // An inverse's pivot row is zero by now, and so comes out divided by the pivot.
-        if (INVERTS && places[p] == k) column[p] = negate(one());
         column[p] = divide(column[p], divisor);
-        if (!INVERTS && places[p] <= k) column[p] = zero();
+        if (INVERTS ? places[p] == k : places[p] <= k) column[p] = zero();
     }
 #pragma unroll
     for (int j = first; j < WIDTH; j++) {
@@ -104,7 +100,7 @@ DEVICE value eliminate(Part part, int *places, const int q, int owner, bool exch
             if (j != q || (INVERTS ? !owns : me.column > owner))
                 part[p][j] = multiply_add(negate(column[p]), x, part[p][j]);
             else if (INVERTS)
-                part[p][j] = negate(column[p]);
+                part[p][j] = places[p] == k ? one() : negate(column[p]);
             else if (owns && places[p] > k)
                 part[p][j] = column[p];
         }
@@ -137,9 +133,17 @@ KERNEL void lu_team(LAUNCH_PARAMETERS, TEAM_PARAMETERS,
     }
 
     if (SIDES) failure = back_substitute(part, places, me, &room->exchange);
-    if (INVERTS && failure) spoil(part);
+#if INVERTS
+    prepare_divisors(&room->exchange, me);
+    synchronize_team();
 #pragma unroll
-    for (int q = 0; q < COLUMNS * INVERTS; q++) columns[q] = room->pivots[column_of(me, q)];
+    for (int e = 0; e < ROWS * COLUMNS; e++) {
+        const int p = e / COLUMNS, q = e % COLUMNS;
+        part[p][q] = divide(part[p][q], room->exchange.divisors[min(places[p], me.steps - 1)]);
+        columns[q] = room->pivots[column_of(me, q)];
+    }
+    if (failure) spoil(part);
+#endif
     store_part(part, places, INVERTS ? columns : 0, failure, TEAM_ARGUMENTS, me, &stage, false);
     if (SIDES || INVERTS || !pivots) return;
     for (uint e = thread_index(); e < steps_of_group(me, batch); e += GROUP_SIZE) {

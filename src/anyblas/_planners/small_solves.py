@@ -83,7 +83,7 @@ class SmallSolve:
         items = max(1, min(size // sides, room // item_bytes))
         size = min(size, round_up(max(items * sides, tuning["fewest_threads"]), 32))
         # A 16-bit solution would be rounded between blocks.
-        is_whole = order <= tuning["largest_block"] or accumulator_of(out.dtype) != out.dtype
+        is_whole = order <= tuning["largest_whole"] or accumulator_of(out.dtype) != out.dtype
         constants = a_form.constants("A") | x_form.constants("X")
         constants |= {"N": order, "BLOCK": order if is_whole else tuning["block"], "SIDES": sides}
         constants |= {"LOWER": int(self.lower), "UPPER": int(self.upper), "SWAPS": int(self.swaps)}

@@ -9,11 +9,10 @@ from anyblas import _tuning
 from anyblas._core.operand import Operand, Scalar, Scratch
 from anyblas._core.plan import Argument, Launch, Target
 from anyblas._core.types import accumulator_of
-from anyblas._planners.arguments import Batch, bits_to_cover, ceil_div
+from anyblas._planners.arguments import Batch, bits_to_cover, ceil_div, pack_length, round_up
 from anyblas._planners.mailbox import new_mailbox
 from anyblas._planners.matrix_vector import is_along_rows
 from anyblas._planners.small_solves import SmallSolve, Triangle
-from anyblas._planners.staging import is_crowd
 
 #: A chain has at least this many blocks, and this many times as many rows as right-hand sides.
 _SHORTEST_CHAIN = 4
@@ -85,11 +84,12 @@ class Strips:
         is_busy = wide._strips(system) >= tuning["busy_share"] * target.units
         shape = wide if is_busy and columns > narrow.width else narrow
         # Products and solve_small.cl do better than any strips, where launches cost nothing.
-        leaf = tuning["crowd_leaf"]
-        if is_crowd(system.batch, target) and leaf < order <= tuning["largest_crowd"]:
-            is_wide = accumulator_of(system.out.dtype) == system.out.dtype
-            if is_wide and system.part(range(leaf)).small_launches(target):
-                return replace(shape, leaf=leaf)
+        dtype = system.out.dtype
+        if accumulator_of(dtype) == dtype and order <= tuning["largest_crowd"]:
+            for parts in (2, 4, 8):
+                leaf = round_up(ceil_div(order, parts), pack_length(dtype))
+                if leaf < order and system.part(range(leaf)).small_launches(target):
+                    return replace(shape, leaf=leaf)
         return shape
 
     @staticmethod

@@ -135,7 +135,7 @@ class Work:
         """The most local memory that a team takes besides, in any of the kernels."""
         (rows, columns, sides), pack = team.part, pack_length(self.a.dtype)
         elements = 3 * team.rows * (rows + 2 * pack)
-        elements += team.columns * ((4 if sides else 2) * columns + sides + 2 * pack)
+        elements += team.columns * (4 * columns + sides + 2 * pack)
         if target.language != "cuda":  # It has no shuffles.
             elements += team.size * (columns + sides + 1 if self.family == "qr_team" else 2)
         return elements * self.a.dtype.itemsize + 48
