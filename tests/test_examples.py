@@ -63,3 +63,9 @@ def test_newton_schulz():
     done = run_example("newton_schulz.py", "--shape", "2", "96", "64")
     assert done.returncode == 0, done.stderr
     assert "They agree" in done.stdout
+
+
+def test_kalman(stage):
+    done = run_example("kalman.py", "--device", stage.kit.device, "--filters", "1000")
+    assert done.returncode == 0, done.stderr
+    assert "agree with NumPy" in done.stdout

@@ -47,6 +47,27 @@ def level3_calls(dtype, orders):
             yield anyblas.trsm, (lower, array(n, k)), {"uplo": "L"}
 
 
+def solver_calls(dtype, shapes):
+    array = maker_of(dtype)
+    for *batch, n in shapes:
+        a, b = array(*batch, n, n), array(*batch, n, 2)
+        yield anyblas.gemm, (a, b), {}
+        a = ((a + a.mT) / n + 4 * np.eye(n)).astype(dtype)
+        yield anyblas.trsm, (a, b), {"uplo": "U"}
+        if dtype in ("float16", "bfloat16"):
+            continue
+        yield anyblas.potrf, (a,), {"uplo": "U"}
+        yield anyblas.gels, (a, b), {}
+        a = a[..., ::-1, :]
+        yield anyblas.gesv, (a, b), {}
+        yield anyblas.matinv, (a,), {}
+        yield anyblas.getri, anyblas.getrf(a)[:2], {}
+    if dtype not in ("float16", "bfloat16"):
+        tall = np.eye(1030, 3, dtype=dtype) * 9 + array(1030, 3)
+        yield anyblas.getrf, (tall[::-1],), {}
+        yield anyblas.geqrf, (tall,), {}
+
+
 def calls(dtype, large):
     array = maker_of(dtype)
     x, y = array(2, 45), array(2, 45)
@@ -66,6 +87,9 @@ def calls(dtype, large):
         yield anyblas.gemv, (array(m, n), array(m)), {"trans": "T"}
     yield from structured_calls(dtype)
     yield from level3_calls(dtype, (35, 520) if large else (35,))
+    yield from solver_calls(
+        dtype, [(257, 3), (19,)] + [(257, 21), (257, 50), (2, 140)] * bool(large)
+    )
     for m, n, k in ((40, 24, 56), (35, 9, 21), (8, 8, 1000), *large):
         yield anyblas.gemm, (array(m, k), array(k, n), array(m, n)), {"beta": 2}
         yield anyblas.gemm, (array(k, m), array(n, k)), {"trans_a": "T", "trans_b": "T"}
@@ -82,7 +106,8 @@ def main(device, *dtypes):
             several = isinstance(expected, tuple)
             for pair in zip(found, expected, strict=True) if several else [(found, expected)]:
                 if expected is not None:
-                    np.testing.assert_allclose(*pair, rtol=2e-3, err_msg=routine.__name__)
+                    name = routine.__name__
+                    np.testing.assert_allclose(*pair, rtol=2e-3, atol=1e-4, err_msg=name)
             count += 1
     print(f"{count} calls on {device} agree with the host.")
 

@@ -13,6 +13,17 @@ x, y, a = np.ones(3), np.ones(4), np.ones((4, 3))
 z, single, small = x.astype(complex), x.astype(np.float32), np.ones((2, 2), np.int8)
 
 TYPE_ERRORS = {
+    "getrf: a has type float16, but must be float32,": lambda out: anyblas.getrf(a.astype("f2")),
+    "getrf: pivot is 'no', but must be True or False": lambda out: anyblas.getrf(a, pivot="no"),
+    "getrs: piv has type int64, but must have int32": lambda out: anyblas.getrs(
+        a[:3], np.arange(3), x, out=out
+    ),
+    "gesv: out is not a tuple, but must be a tuple of 2": lambda out: anyblas.gesv(
+        a[:3], x, out=out
+    ),
+    "gesv: out[1] has type float64, but must have int32": lambda out: anyblas.gesv(
+        a[:3], x, out=(out, np.zeros(()))
+    ),
     "herk: alpha is complex, but must be real": lambda out: anyblas.herk(z[None], alpha=1j),
     "her2k: beta is complex": lambda out: anyblas.her2k(*[z[None, :1]] * 3, beta=1j),
     "syrk: beta is required where c is given": lambda out: anyblas.syrk(a.T, a[:3]),
@@ -72,6 +83,19 @@ TYPE_ERRORS = {
 }
 
 VALUE_ERRORS = {
+    "gels: a has shape (3, 4), but must have at least as many rows as columns": lambda out: (
+        anyblas.gels(a.T, x)
+    ),
+    "gels: b has shape (3,), but must have 4 elements": lambda out: anyblas.gels(
+        a, x, out=(out, None)
+    ),
+    "matinv: a has shape (4, 3), but must be square": lambda out: anyblas.matinv(a),
+    "getri: piv has shape (4,), but must end in (3,)": lambda out: anyblas.getri(
+        a[:3], y.astype("i4")
+    ),
+    "potrs: b has shape (4, 3), but must have 3 rows": lambda out: anyblas.potrs(
+        a[:3], a, uplo="L"
+    ),
     "syrk: trans is 'C', but must be 'N' or 'T'": lambda out: anyblas.syrk(z[None], trans="C"),
     "herk: trans is 'T', but must be 'N' or 'C'": lambda out: anyblas.herk(z[None], trans="T"),
     "syr2k: b has shape (3, 4), but must end in (4, 3)": lambda out: anyblas.syr2k(a, a.T),
