@@ -147,29 +147,32 @@ KERNEL void gemm_tiled(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
 
     const bool skips = is_zero(read_scalar(alphas, alpha_scalar, batch, task.item));
     a += locate(a_layout, batch, task.item), b += locate(b_layout, batch, task.item);
+    // A mirror changes these copies. PoCL shares a struct parameter among a group's threads.
+    Triangle shape = triangle;
+    Layout a_view = a_layout, b_view = b_layout;
+    bool a_packed = work.a_packed, b_packed = work.b_packed;
     for (int passes = skips ? 0 : 1 + triangle.mirrored, side = 0; passes > 0; passes--) {
-        const Task part = clipped(task, triangle);
-        Mover a_mover = start_mover(a + offset_in(a_layout, task.row, part.begin), a_layout,
-                                    extent.rows - task.row, work.a_packed, TILE_M, A_ALONG_DEPTH);
-        Mover b_mover =
-            start_mover(b + offset_in(b_layout, task.column, part.begin), b_layout,
-                        extent.columns - task.column, work.b_packed, TILE_N, B_ALONG_DEPTH);
+        const Task part = clipped(task, shape);
+        Mover a_mover = start_mover(a + offset_in(a_view, task.row, part.begin), a_view,
+                                    extent.rows - task.row, a_packed, TILE_M, A_ALONG_DEPTH);
+        Mover b_mover = start_mover(b + offset_in(b_view, task.column, part.begin), b_view,
+                                    extent.columns - task.column, b_packed, TILE_N, B_ALONG_DEPTH);
         int left = part.depth;  // The planner keeps a slice's depth within an int.
         fetch(&a_mover, left), fetch(&b_mover, left);
-        for (int lead = lead_of(part, triangle); left > 0; side ^= 1, lead -= TILE_K) {
-            if (is_in(triangle, IN_A)) mask(&a_mover, triangle, lead);
-            if (is_in(triangle, IN_B)) mask(&b_mover, triangle, lead);
+        for (int lead = lead_of(part, shape); left > 0; side ^= 1, lead -= TILE_K) {
+            if (is_in(shape, IN_A)) mask(&a_mover, shape, lead);
+            if (is_in(shape, IN_B)) mask(&b_mover, shape, lead);
             // The other side may still be in use. This one was left before the previous barrier.
-            deposit(&a_mover, a_layout, a_panels[side]);
-            deposit(&b_mover, b_layout, b_panels[side]);
+            deposit(&a_mover, a_view, a_panels[side]);
+            deposit(&b_mover, b_view, b_panels[side]);
             synchronize_group();
             left -= TILE_K;
             fetch(&a_mover, left), fetch(&b_mover, left);
             multiply_panels(sums, a_panels[side] + thread_row, b_panels[side] + thread_column);
         }
         // The mirror image lies across the movers' lines, so they gather it.
-        if (is_in(triangle, IN_A)) reflect(&triangle, &a_layout), work.a_packed = false;
-        else reflect(&triangle, &b_layout), work.b_packed = false;
+        if (is_in(shape, IN_A)) reflect(&shape, &a_view), a_packed = false;
+        else reflect(&shape, &b_view), b_packed = false;
     }
 
     const Result result = open_result(RESULT_ARGUMENTS, task.item, task.slice);
