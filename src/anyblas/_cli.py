@@ -69,6 +69,9 @@ def bench(
     torch: Annotated[
         bool, typer.Option("--torch", help="Time large calls beside PyTorch's own instead.")
     ] = False,
+    interface: Annotated[
+        bool, typer.Option("--interface", help="Make anyblas's own C-style interface the peer.")
+    ] = False,
     json_file: Annotated[
         Path | None, typer.Option("--json", dir_okay=False, help="Also write the results here.")
     ] = None,
@@ -86,7 +89,7 @@ def bench(
         elif torch:
             results = measure_against_torch(place)
         else:
-            runner = Runner(place)
+            runner = Runner(place, interface=interface)
             small = runner.is_cpu if quick is None else quick
             cases = select_cases(group, routine, types, small=small)
             with Progress(console=_notices, transient=True) as progress:

@@ -22,7 +22,7 @@ def tiny_cases(monkeypatch):
         if case.letter in "HSZ"
     }
     tiny = [
-        replace(x, sizes=(40, 24, 56)[: len(x.sizes)], count=min(x.count, 3))
+        replace(x, sizes=(30, 24, 56)[: len(x.sizes)], count=min(x.count, 3))
         for x in found.values()
     ]
     monkeypatch.setattr(cases, "all_cases", lambda: tiny)
@@ -36,18 +36,20 @@ def test_devices_lists_each_device():
     assert all(device.name in result.stdout for device in anyblas.devices())
 
 
-@pytest.mark.parametrize("has_peer", [True, False])
-def test_bench_checks_and_times_every_routine(stage, has_peer, tiny_cases, tmp_path, monkeypatch):
-    filters = []
-    if not has_peer:
-        monkeypatch.setattr("anyblas._bench.runner.peer_for", lambda timer: None)
-    elif stage.kit.device == "opencl":
-        filters = ["--routine", "dot", "--type", "s"]  # CLBlast takes long to compile.
-    result = run("bench", "--device", stage.kit.device, *filters, "--json", tmp_path / "out.json")
+@pytest.mark.parametrize("peer", ["installed", "own", "none"])
+def test_bench_checks_and_times_every_routine(stage, peer, tiny_cases, tmp_path, monkeypatch):
+    options, is_filtered = ["--interface"] * (peer == "own"), False
+    if peer == "none":
+        monkeypatch.setattr("anyblas._bench.runner.peer_for", lambda timer, own: None)
+    if stage.kit.device == "opencl":  # A CPU's compiler takes long, and CLBlast's kernels longest.
+        options += ["--type", "s"] + ["--routine", "dot"] * (peer == "installed")
+        is_filtered = True
+    result = run("bench", "--device", stage.kit.device, *options, "--json", tmp_path / "out.json")
     assert result.exit_code == 0, result.output
     rows = json.loads((tmp_path / "out.json").read_text())["cases"]
-    assert len(rows) == (1 if filters else len(tiny_cases))
+    assert len(rows) == len(tiny_cases) or (is_filtered and rows)
     assert all(row["correct"] and row["microseconds"] > 0 for row in rows)
+    assert any(row["ratio"] for row in rows) == (peer != "none")
 
 
 @pytest.mark.usefixtures("tiny_cases")

@@ -1,8 +1,7 @@
 from itertools import product
 
 import numpy as np
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from anyblas._core.operand import Operand
 from anyblas._core.overlap import overlap, overlaps_itself

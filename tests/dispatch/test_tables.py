@@ -1,93 +1,100 @@
-"""Batches whose items lie wherever a table says. The operations are run without a routine."""
+"""Batches whose items lie wherever a table of addresses or offsets says."""
 
 import numpy as np
 import pytest
 
-from anyblas import _host, _planners
-from anyblas._arrays import READERS
-from anyblas._core.factorisations import LU, LeastSquares
-from anyblas._core.operand import Operand, Scratch, Table, dense_strides
-from anyblas._core.operations import MatrixProduct, MatrixSolve
-from anyblas._core.structure import Kind, Structure
-from anyblas._core.types import INT32
-from anyblas._devices.device import HOST
+from anyblas import clblast, cublas
 from tests.support.factorisations import CROWD, assert_fits, assert_is_lu
+from tests.support.kits import has_device, open_kit
 from tests.support.reference import S, assert_backward_stable, assert_equal, exact
+from tests.support.stage import Stage
+
+over_batches = pytest.mark.parametrize(("count", "n"), [(CROWD, 5), (3, 40), (1, 1)])
 
 
 class Scattered:
-    """Slot 0 holds the tables, slot 1 the matrices that they list, and later slots plain arrays."""
+    """Batches of column-major matrices, shuffled through one array at no alignment."""
 
-    def __init__(self, stage, count, *batches):
-        self.stage, self.count, self.shapes = stage, count, [each.shape for each in batches]
-        room = max(each[0].size for each in batches) + 1
+    def __init__(self, stage, *batches):
+        self.kit, self.shapes = stage.kit, [each.shape for each in batches]
+        room, count = max(each[0].size for each in batches) + 1, len(batches[0])
         order = stage.random.permutation(count * len(batches)).reshape(-1, count)
         self.starts = 3 + room * order
         pool = np.full(3 + room * order.size, np.nan, S)
         for index, batch in enumerate(batches):
             pool[self._places(index)] = batch
-        self.arrays = [stage.put(self.starts * S.itemsize), stage.put(pool)]
-        self.operands = [
-            Operand(1, S, shape[1:], dense_strides(shape[1:], 4)).listed(
-                count, Table(0, 8 * count * index, S.itemsize)
-            )
-            for index, shape in enumerate(self.shapes)
-        ]
+        self.pool = self.kit.upload(pool)
 
     def _places(self, index):
-        shape = self.shapes[index]
-        return self.starts[index, :, None, None] + np.arange(np.prod(shape[1:])).reshape(shape[1:])
+        _, rows, columns = self.shapes[index]
+        return self.starts[index, :, None, None] + np.arange(rows * columns).reshape(-1, rows).T
 
-    def plain(self, values):
-        self.arrays.append(self.stage.put(values))
-        return Operand(len(self.arrays) - 1, values.dtype, values.shape, values.strides)
-
-    def run(self, operation):
-        forms, values, owners = map(
-            list, zip(*(READERS[type(x)](x) for x in self.arrays), strict=True)
-        )
-        library, scratch = forms[0][0], Scratch(len(values))
-        place = library.describe(forms[0]).place
-        if place is HOST:
-            _host.load([operation], scratch)(values, owners, None)
-        else:
-            program = place.load(_planners.plan([operation], place.target, scratch))
-            program(values, owners, library.stream(owners[0], place))
+    def tables(self):
+        first = int(cublas.pointer(self.pool))
+        return [self.kit.upload(first + S.itemsize * each) for each in self.starts]
 
     def batch(self, index):
-        return self.stage.get(self.arrays[1])[self._places(index)]
+        return self.kit.download(self.pool)[self._places(index)]
 
 
-over_batches = pytest.mark.parametrize(("count", "n"), [(CROWD, 5), (3, 40), (1, 1)])
+def stage_on(device):
+    if not has_device(device):
+        pytest.skip(f"no {device} device")
+    return Stage(open_kit(device))
+
+
+@pytest.fixture(params=["host", "cuda"])
+def addressed(request):
+    """A stage and a handle on each device that has addresses."""
+    return stage_on(request.param), cublas.cublasCreate(request.param)
 
 
 @over_batches
-def test_products_with_scalars_for_each_item(stage, count, n):
+def test_offsets_with_scalars_for_each_item(count, n):
+    stage = stage_on("opencl")
     a, b, c = (stage.integers(S, count, n, n) for _ in range(3))
-    alpha, beta = stage.integers(S, 2, count)
-    pool = Scattered(stage, count, a, b, c)
-    left, right, out = pool.operands
-    pool.run(MatrixProduct(out, pool.plain(alpha), left.transposed(), right, pool.plain(beta), out))
-    assert_equal(pool.batch(2), alpha[:, None, None] * (a.mT @ b) + beta[:, None, None] * c)
-    assert_equal(pool.batch(0), a)
+    alphas, betas = stage.integers(S, 2, count)
+    scattered = Scattered(stage, a, b, c)
+    left, right, out = ((scattered.pool, each, n) for each in scattered.starts)
+    flags = clblast.CLBlastLayoutColMajor, clblast.CLBlastTransposeYes, clblast.CLBlastTransposeNo
+    queue = scattered.pool.queue
+    clblast.CLBlastSgemmBatched(*flags, n, n, n, alphas, *left, *right, betas, *out, count, queue)
+    assert_equal(scattered.batch(2), alphas[:, None, None] * (a.mT @ b) + betas[:, None, None] * c)
+    assert_equal(scattered.batch(0), a)
 
 
 @over_batches
-def test_triangular_solves(stage, count, n):
+def test_products(addressed, count, n):
+    stage, handle = addressed
+    a, b, c = (stage.integers(S, count, n, n) for _ in range(3))
+    scattered = Scattered(stage, a, b, c)
+    (left, right, out), flags = scattered.tables(), (cublas.CUBLAS_OP_T, cublas.CUBLAS_OP_N)
+    cublas.cublasSgemmBatched(handle, *flags, n, n, n, 2, left, n, right, n, 3, out, n, count)
+    assert_equal(scattered.batch(2), 2 * a.mT @ b + 3 * c)
+    assert_equal(scattered.batch(0), a)
+
+
+@over_batches
+def test_triangular_solves(addressed, count, n):
+    stage, handle = addressed
     a, b = (stage.normal(S, count, n, n) for _ in range(2))
-    pool = Scattered(stage, count, a, b)
-    triangle, out = pool.operands
-    pool.run(MatrixSolve(out, 1, triangle, Structure.full_triangle(Kind.PLAIN, n, "U"), out))
-    assert_backward_stable(pool.batch(1), np.triu(a), exact(b))
+    scattered = Scattered(stage, a, b)
+    triangles, sides = scattered.tables()
+    shape = cublas.CUBLAS_SIDE_LEFT, cublas.CUBLAS_FILL_MODE_UPPER
+    flags = *shape, cublas.CUBLAS_OP_N, cublas.CUBLAS_DIAG_NON_UNIT
+    cublas.cublasStrsmBatched(handle, *flags, n, n, 1, triangles, n, sides, n, count)
+    assert_backward_stable(scattered.batch(1), np.triu(a), exact(b))
 
 
 @over_batches
-def test_factorisations(stage, count, n):
+def test_factorisations(addressed, count, n):
+    stage, handle = addressed
     a, b = stage.normal(S, count, n, n), stage.normal(S, count, n, 1)
-    pool = Scattered(stage, count, a, b)
-    (matrices, sides), info = pool.operands, pool.plain(np.ones(count, INT32))
-    pool.run(LeastSquares(sides, matrices, sides, info))
-    assert_fits(a, pool.batch(1), b)
-    pool.run(LU(matrices, matrices, pool.plain(np.zeros((count, n), INT32)), info, first_row=1))
-    assert_is_lu(a, pool.batch(0), stage.get(pool.arrays[-1]) - 1)
-    assert not stage.get(pool.arrays[-2]).any()
+    scattered = Scattered(stage, a, a, b)
+    fitted, factored, sides = scattered.tables()
+    pivots, info = (stage.kit.upload(np.ones(x, np.int32)) for x in ((count, n), count))
+    cublas.cublasSgelsBatched(handle, 0, n, n, 1, fitted, n, sides, n, None, None, count)
+    assert_fits(a, scattered.batch(2), b)
+    cublas.cublasSgetrfBatched(handle, n, factored, n, pivots, info, count)
+    assert_is_lu(a, scattered.batch(1), stage.kit.download(pivots) - 1)
+    assert not stage.kit.download(info).any()

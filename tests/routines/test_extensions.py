@@ -1,8 +1,7 @@
 from itertools import product
 
 import numpy as np
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 
 import anyblas
 from tests.support.reference import (

@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import anyblas
 from tests.support.factorisations import (
@@ -157,6 +156,23 @@ def test_b_may_be_one_vector(stage):
         anyblas.potrs(anyblas.potrf(given_a, uplo="U")[0], given_b, uplo="U"),
     ):
         assert_solves(a, stage.get(x)[..., None], b[:, None])
+
+
+@pytest.mark.parametrize("batch", [(7,), (2, 7)])
+def test_items_may_share_a_matrix(stage, batch):
+    a, b = positive_definite(stage, S, *batch[:-1], 1, 12), stage.normal(S, *batch, 12, 2)
+    a = np.concatenate([a[None], 0 * a[None]])
+    given_a, given_b = stage.put(a), stage.put(b[None])
+    for solve in (anyblas.gesv, anyblas.gels):
+        x, info = stage.collect(solve(given_a, given_b))
+        assert_solves(a[0], x[0], b)
+        assert np.isnan(x[1]).all()
+        assert_equal(info, np.stack([np.zeros(batch, np.int32), np.ones(batch, np.int32)]))
+    for x in (
+        anyblas.getrs(*anyblas.getrf(given_a)[:2], given_b, trans="T"),
+        anyblas.potrs(anyblas.potrf(given_a, uplo="U")[0], given_b, uplo="U"),
+    ):
+        assert_solves(a[0], stage.get(x)[0], b)
 
 
 def test_the_first_of_equal_pivots_wins(stage):

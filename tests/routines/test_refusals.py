@@ -15,13 +15,13 @@ z, single, small = x.astype(complex), x.astype(np.float32), np.ones((2, 2), np.i
 TYPE_ERRORS = {
     "getrf: a has type float16, but must be float32,": lambda out: anyblas.getrf(a.astype("f2")),
     "getrf: pivot is 'no', but must be True or False": lambda out: anyblas.getrf(a, pivot="no"),
-    "getrs: piv has type int64, but must have int32": lambda out: anyblas.getrs(
+    "getrs: piv has type int64, but must be an array of int32": lambda out: anyblas.getrs(
         a[:3], np.arange(3), x, out=out
     ),
     "gesv: out is not a tuple, but must be a tuple of 2": lambda out: anyblas.gesv(
         a[:3], x, out=out
     ),
-    "gesv: out[1] has type float64, but must have int32": lambda out: anyblas.gesv(
+    "gesv: out[1] has type float64, but must be an array of int32": lambda out: anyblas.gesv(
         a[:3], x, out=(out, np.zeros(()))
     ),
     "herk: alpha is complex, but must be real": lambda out: anyblas.herk(z[None], alpha=1j),

@@ -8,6 +8,7 @@ import numpy as np
 import anyblas
 from anyblas._arrays import READERS
 from anyblas._arrays.library import Description, Library
+from anyblas._classic import routines
 from anyblas._core.operand import Operand, dense_strides
 from anyblas._core.plan import Target
 from anyblas._core.types import SOLVER_TYPES
@@ -110,6 +111,7 @@ def call_every_family(device, dtype):
     crowd = device.array(dtype, 1000, 6, 6)
     anyblas.gemm(crowd, crowd)
     anyblas.trsm(crowd, crowd, uplo="U")
+    routines.quantise(device.array(np.int32, 9), device.array(np.uint8, 9), 1, 2, 3)
     if dtype in SOLVER_TYPES:
         anyblas.gesv(crowd, crowd)
         anyblas.gels(crowd, crowd)

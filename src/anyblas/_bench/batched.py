@@ -57,7 +57,7 @@ def _factors(case: Case, space: Workspace) -> tuple[Any, Any, Any]:
 def getrs(case: Case, space: Workspace) -> Problem:
     (n,), count, b = case.sizes, case.count, _normal(case, space, 1)
     lu, pivots, from_one = _factors(case, space)
-    arguments = _UNTRANSPOSED, n, 1, Table(lu), n, from_one, Table(b), n, np.int32(0), count
+    arguments = _UNTRANSPOSED, n, 1, Table(lu), n, from_one, Table(b), n, None, count
     run = partial(anyblas.getrs, lu, pivots, b, out=b)
     return Problem(run, "getrsBatched", arguments, (b,), count * n**2, count * n**2)
 
@@ -79,7 +79,7 @@ def inversion(case: Case, space: Workspace) -> Problem:
 def geqrf(case: Case, space: Workspace) -> Problem:
     (n,), count, a = case.sizes, case.count, _dominant(case, space)
     taus = space.random(case.dtype, n, count).T
-    arguments = n, n, Table(a), n, Table(taus), np.int32(0), count
+    arguments = n, n, Table(a), n, Table(taus), None, count
     run = partial(anyblas.geqrf, a, out=(a, taus))
     return Problem(
         run, "geqrfBatched", arguments, (a, taus), 2 * count * n**2, count * n**3 * 2 / 3
@@ -89,6 +89,6 @@ def geqrf(case: Case, space: Workspace) -> Problem:
 def gels(case: Case, space: Workspace) -> Problem:
     (n,), count, info = case.sizes, case.count, space.empty(INT32, case.count)
     a, b = _dominant(case, space), _normal(case, space, 1)
-    arguments = _UNTRANSPOSED, n, n, 1, Table(a), n, Table(b), n, np.int32(0), info, count
+    arguments = _UNTRANSPOSED, n, n, 1, Table(a), n, Table(b), n, None, info, count
     run, work = partial(anyblas.gels, a, b, out=(b, info)), count * n**3 * 2 / 3
     return Problem(run, "gelsBatched", arguments, (b,), count * n**2, work, spoiled=(a,))

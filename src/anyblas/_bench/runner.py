@@ -26,13 +26,14 @@ _HOST_CACHE_BYTES = 32 << 20
 
 
 class Runner:
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: Place, *, interface: bool = False) -> None:
         target = place.target if isinstance(place, Accelerator) else None
         self.is_cpu = target is None or target.kind == "cpu"
         self.model = target.model if target else platform.machine()
         self._timer = timer_for(place)
-        self._space = Workspace(self._timer)
-        self._peer = peer_for(self._timer)
+        is_cublas = place.name.startswith("cuda") or (interface and place is HOST)
+        self._space = Workspace(self._timer, trmm_has_output=is_cublas)
+        self._peer = peer_for(self._timer, own=interface)
         self.peer_name = self._peer.name if self._peer else None
 
         # NVIDIA's OpenCL reports a cache far smaller than its L2.
@@ -99,7 +100,8 @@ class Runner:
         """Each one's median. They take turns, so that all meet the same clocks and temperature."""
         times: list[list[float]] = [[] for _ in works]
         for run in range(_RUNS):
-            for work, taken in zip(works, times, strict=True):
+            # Of two equal calls of a few microseconds, the first can take a sixth longer.
+            for work, taken in [*zip(works, times, strict=True)][:: -1 if run % 2 else 1]:
                 if run < 3 or sum(taken) < _ENOUGH_US:
                     restore()
                     self._empty_cache()

@@ -18,11 +18,11 @@ _DISTINCT = 101
 
 
 class Workspace:
-    def __init__(self, timer: Timer) -> None:
+    def __init__(self, timer: Timer, *, trmm_has_output: bool) -> None:
         self._timer = timer
         self._random = np.random.default_rng(0)
         #: cuBLAS's trmm writes a third matrix. Those of other peers work in place.
-        self.trmm_has_output = timer.place.name.startswith("cuda")
+        self.trmm_has_output = trmm_has_output
 
     def empty(self, dtype: DType, *shape: int) -> Any:
         """A column-major array."""

@@ -119,9 +119,11 @@ class QR(Operation):
 class LeastSquares(Operation):
     """The `out` for which a out is nearest to b. It fails at a zero on the diagonal of a's R."""
 
-    OUTPUTS = ("out", "info")
-    IN_PLACE = ("b",)
+    OUTPUTS = ("out", "info", "qr")
+    IN_PLACE = ("a", "b")
 
     a: Operand
     b: Operand
     info: Operand
+    #: Where the factorisation is kept, as `QR` leaves it.
+    qr: Operand | None = None

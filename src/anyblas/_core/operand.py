@@ -32,16 +32,15 @@ def dense_strides(shape: Shape, itemsize: int, order: Order = "C") -> Shape:
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """An int64 for each item of a batch: the bytes from the operand's slot to that item.
+    """An int64 for each item of a batch, which says where that item is.
 
-    The table of a slot at address 0 is one of pointers. On OpenCL, all tables of one operation are
-    in one slot.
+    It holds addresses, and lies at the operand's own slot. On OpenCL it holds byte offsets from
+    that slot, and lies in a buffer of tables that all of a call's owners share.
     """
 
     #: The stride of an axis that follows a table: so long that it seems to lie beyond all others.
     STRIDE: ClassVar[int] = 1 << 48
 
-    slot: int
     offset: int
     #: Every item is known to start on a multiple of these bytes.
     alignment: int

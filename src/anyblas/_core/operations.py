@@ -58,7 +58,18 @@ class Copy(Elementwise):
 
 @dataclass(frozen=True)
 class Convert(Elementwise):
-    """out = x, from any type of scalar to an accumulator's type."""
+    """out = x + added, from any type of scalar to a floating type or int32."""
+
+    added: int = 0
+
+
+@dataclass(frozen=True)
+class Quantise(Elementwise):
+    """out = (x + bias) factor / 2^shift, from int32, rounded half up and clamped to uint8."""
+
+    bias: int
+    factor: int
+    shift: int
 
 
 @dataclass(frozen=True)
@@ -113,13 +124,17 @@ class RotateModified(Pairwise):
 class Givens(Operation):
     """The rotation (c, s) that takes (a, b) to (r, 0). `out` is r."""
 
-    OUTPUTS = ("out", "c", "s")
+    OUTPUTS = ("out", "c", "s", "z")
     IN_PLACE = ("a", "b")
 
     c: Operand
     s: Operand
     a: Scalar
     b: Scalar
+    #: The one number from which the classic BLAS recovers a real rotation.
+    z: Operand | None = None
+    #: Whether a zero `a` gives c = 0, s = 1 and r = b, whatever b is, as in cuBLAS's complex rotg.
+    exchanges: bool = False
 
 
 @dataclass(frozen=True)
@@ -159,6 +174,8 @@ class Reduce(Operation):
     y: Operand | None = None
     #: Whether a sum or an index is of the elements' magnitudes.
     of_magnitudes: bool = False
+    #: What an index, which is int64 or int32, counts from.
+    first_index: int = 0
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ def coincide(first: Operand, second: Operand, distance: int) -> bool:
     """Whether equal indices name equal bytes, when `second`'s slot is `distance` bytes on."""
     return (
         first.offset == second.offset + distance
+        and first.table == second.table
         and first.dtype == second.dtype
         and first.shape == second.shape
         and first.broadcast(first.shape).strides == second.broadcast(second.shape).strides
@@ -32,6 +33,8 @@ def overlaps_itself(operand: Operand) -> bool:
     """Whether two different indices name a common byte."""
     if operand.size == 0:
         return False
+    if operand.table:  # That its items lie apart is the caller's promise.
+        operand = operand.with_axes(operand.axes[1:])
     # Two such indices first differ along some axis, and can be shifted to start at 0 there.
     view = operand.at(_ORIGIN)
     for _ in range(operand.rank):

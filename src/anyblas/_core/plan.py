@@ -104,9 +104,9 @@ class Launch:
         return [each for each in parts if isinstance(each, Memory)]
 
     @property
-    def table_slots(self) -> set[int]:
-        """If there are any, its kernel HAS_TABLES. See layout.h."""
-        return {each.table.slot for each in self.memories if each.table}
+    def listed_slot(self) -> int | None:
+        """The slot of an operand that follows a table. With one, its kernel HAS_TABLES."""
+        return next((each.slot for each in self.memories if each.table), None)
 
 
 @dataclass(frozen=True)
@@ -119,6 +119,5 @@ class Plan:
 
     @property
     def slots_in_memory(self) -> set[int]:
-        slots = {each.slot for launch in self.launches for each in launch.memories}
-        tables = (launch.table_slots for launch in self.launches)
-        return {slot for slot in slots.union(*tables) if slot is not None}
+        memories = (each for launch in self.launches for each in launch.memories)
+        return {each.slot for each in memories if each.slot is not None}

@@ -14,6 +14,7 @@ FLOAT64: Final[DType] = np.dtype(np.float64)
 COMPLEX64: Final[DType] = np.dtype(np.complex64)
 COMPLEX128: Final[DType] = np.dtype(np.complex128)
 INT8: Final[DType] = np.dtype(np.int8)
+UINT8: Final[DType] = np.dtype(np.uint8)
 INT32: Final[DType] = np.dtype(np.int32)
 INT64: Final[DType] = np.dtype(np.int64)
 

@@ -153,6 +153,10 @@ class CudaDevice(Accelerator):
         with self.current():
             call(driver.cuStreamSynchronize, stream)
 
+    def finish_all(self) -> None:
+        with self.current():
+            call(driver.cuCtxSynchronize)
+
     def order(self, earlier: int, later: int) -> None:
         """Make what `later` is given from now on wait for what `earlier` has now."""
         if earlier != later:

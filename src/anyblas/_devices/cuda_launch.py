@@ -57,14 +57,13 @@ def bind(
     tensors = [each for each in launch.arguments.values() if isinstance(each, TensorMap)]
     # Tensor maps come first. Their alignment is that of an address, which only the driver knows.
     padding = call(driver.cuFuncGetParamInfo, function, 1) - 8 if tensors else 0
-    layout = _Layout(
-        stream_index=slots + 1, tensor_maps=len(tensors), has_tables=bool(launch.table_slots)
-    )
+    has_tables = launch.listed_slot is not None
+    layout = _Layout(stream_index=slots + 1, tensor_maps=len(tensors), has_tables=has_tables)
     sizes = (len(groups), 1, 1, launch.group_size, 1, 1, launch.dynamic_local_bytes)
     layout.constant(struct.pack("=7I4x", *sizes))
     layout.variable("Q", layout.stream_index)
     layout.constant(struct.pack("=QI4x", ctypes.addressof(_EARLY_START), starts_early))
-    table_bytes = _TABLE_BYTES * len(launch.memories) if launch.table_slots else 0
+    table_bytes = _TABLE_BYTES * len(launch.memories) if has_tables else 0
     size = 8 + padding + table_bytes + sum(map(_size_of, launch.arguments.values()))
     layout.constant(pack_words(size))
     layout.constant(pack_words(groups.start) + bytes(padding))
@@ -121,7 +120,7 @@ class _Layout:
     def _memory(self, memory: Memory) -> None:
         self._address(memory.slot)
         if self._has_tables:
-            self._address(memory.table.slot if memory.table else None)
+            self._address(memory.slot if memory.table else None)
             self.constant(pack_words(table_words(memory)))
         self.constant(pack_words(memory.layout))
 

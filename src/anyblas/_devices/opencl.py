@@ -19,7 +19,7 @@ from anyblas._core.errors import DeviceError
 from anyblas._core.plan import Kernel, Plan, Target
 from anyblas._devices.cache import cached_binary
 from anyblas._devices.device import Accelerator, Device, Program
-from anyblas._devices.opencl_arguments import BUFFER_SPAN, makers_for
+from anyblas._devices.opencl_arguments import BUFFER_SPAN, TABLES, makers_for
 from anyblas._devices.packing import pack_words
 from anyblas._kernels import source_of
 
@@ -91,6 +91,11 @@ def device_in(context: Any, hardware: Any) -> "OpenclDevice":
         return _OPEN.get(key) or _OPEN.setdefault(key, OpenclDevice(context, hardware))
 
 
+def open_devices() -> list["OpenclDevice"]:
+    with _OPENING:
+        return list(_OPEN.values())
+
+
 def _target_of(hardware: Any) -> Target:
     architecture = ""
     if "cl_nv_device_attribute_query" in hardware.extensions:
@@ -135,11 +140,14 @@ class OpenclDevice(Accelerator):
                 for launch in plan.launches
             ]
         slots = plan.slots_in_memory - {plan.scratch_slot}
+        listed = slots.intersection(launch.listed_slot for launch in plan.launches)
 
         def run(values: list[Any], owners: Sequence[Any], submission: Submission) -> None:
             with self._lock, reporting("launching a kernel"):
                 scratch = self._scratch(plan.scratch_bytes, submission)
                 buffers = {slot: owners[slot][0] for slot in slots} | {plan.scratch_slot: scratch}
+                if listed:
+                    buffers[TABLES] = owners[min(listed)][2]
                 values = [*values, 0]
                 for launch, kernel, makers in bound:
                     for position, maker in enumerate(makers, start=1):
@@ -173,6 +181,11 @@ class OpenclDevice(Accelerator):
                 wait_for=stream.events,
                 is_blocking=True,
             )
+
+    def forget_kernels(self) -> None:
+        with self._lock:
+            self._programs.clear()
+            self._kernels.clear()
 
     def _scratch(self, size: int, submission: Submission) -> Any:
         if size == 0:

@@ -10,6 +10,8 @@ from anyblas._devices.packing import PART_FORMATS, pack_words, table_words
 
 #: An address is a buffer's handle times this, plus an offset, so that overlaps can be computed.
 BUFFER_SPAN = 1 << 64
+#: What stands for a slot, among the buffers, for that of the tables.
+TABLES = -1
 
 #: Makes one kernel parameter from a call's values, and its slots' buffers.
 _Maker = Callable[[Sequence[Any], dict[int, Any]], Any]
@@ -17,12 +19,10 @@ _Maker = Callable[[Sequence[Any], dict[int, Any]], Any]
 
 def makers_for(launch: Launch) -> list[_Maker]:
     """One for each parameter after the first."""
-    makers: list[_Maker] = []
-    if launch.table_slots:
-        (slot,) = launch.table_slots
-        makers.append(lambda values, buffers: buffers[slot])
+    has_tables = launch.listed_slot is not None
+    makers: list[_Maker] = [lambda values, buffers: buffers[TABLES]] if has_tables else []
     for argument in launch.arguments.values():
-        makers += _makers_of(argument, bool(launch.table_slots))
+        makers += _makers_of(argument, has_tables)
     return makers
 
 
@@ -54,9 +54,6 @@ def _memory_makers(memory: Memory, has_tables: bool) -> list[_Maker]:
         # A kernel takes a whole buffer, so the array's start in it joins the layout's offset.
         start = 0 if slot is None else values[slot] % BUFFER_SPAN // memory.itemsize
         words = pack_words(offset + start) + rest
-        if not has_tables:
-            return words
-        table = values[memory.table.slot] % BUFFER_SPAN if memory.table else 0
-        return pack_words((table, *table_words(memory))) + words
+        return pack_words((0, *table_words(memory))) + words if has_tables else words
 
     return [lambda values, buffers: None if slot is None else buffers[slot], layout]

@@ -36,6 +36,8 @@ class Hazards:
         self.windows = []
         for pair, (_, out, _, other) in enumerate(self._pairs):
             low, high = out.extent[0] - other.extent[1], out.extent[1] - other.extent[0]
+            if out.table or other.table:  # Where the items are is not known, unless it is the same.
+                low, high = -1, 1
             self.windows.append((pair, out.slot, other.slot, low, high))
 
     def overlaps(self, meetings: Meetings) -> Overlaps:
@@ -49,7 +51,7 @@ class Hazards:
                 continue
             if is_same and name in operation.IN_PLACE:
                 found[name] = out_name
-            elif overlap(out, other.unbroadcast(), distance):
+            elif not (out.table or other.table) and overlap(out, other.unbroadcast(), distance):
                 if name in operation.OUTPUTS:
                     parameters = self._call.signature.parameters
                     complaint = f"{parameters[out.slot]} overlaps {parameters[other.slot]}"

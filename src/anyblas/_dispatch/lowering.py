@@ -11,6 +11,7 @@ from typing import Any
 from anyblas._core.operand import Operand, Scratch
 from anyblas._core.operations import Combine, Convert, Copy, Operation
 from anyblas._core.types import DType
+from anyblas._dispatch.sharing import with_items_as_columns
 
 
 def lower(
@@ -37,7 +38,7 @@ def lower(
                 operand = replace(operand, slot=out.slot, offset=out.offset)
             endangered = name in overlaps and not output
             changed[name] = _plain_input(operand, endangered, dtype, before, scratch)
-    return [*before, replace(operation, **changed), *after]
+    return [*before, *with_items_as_columns(replace(operation, **changed), scratch), *after]
 
 
 def _plain_input(

@@ -49,6 +49,10 @@ class Routine:
             raise TypeError(f"{name}: out {given}, but must be a tuple of {count} arrays or Nones")
         return out
 
+    def amended(self, change: Callable[[Any], Operation]) -> "Routine":
+        """A routine with the same arguments, whose operation is changed so."""
+        return Routine(self._signature, lambda *given: change(self._describe(*given)))
+
     def prepare(self, forms: Sequence[Any], flags: Sequence[Any]) -> PreparedCall:
         call = Call(self._signature, forms)
         operation = self._describe(call, *flags)

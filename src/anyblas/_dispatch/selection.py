@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from anyblas._devices import open_named
 from anyblas._devices.device import HOST, Device, Place
 
-_chosen: ContextVar[str | None] = ContextVar("anyblas device", default=None)
+CHOICE: ContextVar[str | None] = ContextVar("anyblas device", default=None)
 
 
 @contextmanager
@@ -18,13 +18,17 @@ def use_device(name: str | Device) -> Iterator[None]:
     `name` is "host", "cuda[:i]" or "opencl[:i]". The choice belongs to the thread or task, and
     overrides the environment variable ANYBLAS_DEVICE. Arrays on a device are still worked there.
     """
-    token = _chosen.set(open_named(name, "use_device: name").name)
+    token = CHOICE.set(open_named(name, "use_device: name").name)
     try:
         yield
     finally:
-        _chosen.reset(token)
+        CHOICE.reset(token)
+
+
+def chosen_name() -> str | None:
+    return CHOICE.get() or os.environ.get("ANYBLAS_DEVICE")
 
 
 def chosen_device() -> Place:
-    name = _chosen.get() or os.environ.get("ANYBLAS_DEVICE")
+    name = chosen_name()
     return open_named(name, "ANYBLAS_DEVICE") if name else HOST

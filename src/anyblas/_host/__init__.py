@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from anyblas._core import factorisations as dense
-from anyblas._core import operations
+from anyblas._core import factorisations as dense, operations
 from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Scratch
 from anyblas._devices.device import Program
@@ -26,7 +25,8 @@ from anyblas._host.tables import without_tables
 
 _EXECUTORS: dict[type[operations.Operation], Callable[[Any, Slots], None]] = {
     operations.Copy: elementwise.copy,
-    operations.Convert: elementwise.copy,
+    operations.Convert: elementwise.convert,
+    operations.Quantise: elementwise.quantise,
     operations.Swap: elementwise.swap,
     operations.Combine: elementwise.combine,
     operations.Multiply: elementwise.multiply,

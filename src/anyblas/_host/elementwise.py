@@ -18,6 +18,18 @@ def copy(operation: operations.Copy | operations.Convert, slots: Slots) -> None:
         np.copyto(out, x, casting="unsafe")
 
 
+def convert(operation: operations.Convert, slots: Slots) -> None:
+    copy(operation, slots)
+    if operation.added:
+        slots.view(operation.out)[...] += operation.added
+
+
+def quantise(operation: operations.Quantise, slots: Slots) -> None:
+    scaled = (slots.view(operation.x).astype(np.int64) + operation.bias) * operation.factor
+    rounded = (scaled + (1 << operation.shift >> 1)) >> operation.shift
+    slots.view(operation.out)[...] = rounded.clip(0, 255)
+
+
 def swap(operation: operations.Swap, slots: Slots) -> None:
     x, y = slots.view(operation.out), slots.view(operation.y_out)
     if _is_in_place(operation) and (vectors := blas.vectors(x, y)):

@@ -147,6 +147,8 @@ def least_squares(fit: factorisations.LeastSquares, slots: Slots) -> None:
     both = stacks.working_copy(np.concatenate([slots.read(fit.a), slots.read(fit.b)], axis=-1))
     columns = fit.a.shape[-1]
     stacks.factor_qr(both, columns)
+    if fit.qr:
+        slots.view(fit.qr)[...] = both[:, :, :columns]
     r, x = both[:, :columns, :columns], both[:, :columns, columns:]
     stacks.solve_triangle(r, x, Kind.PLAIN, "U")
     _finish(fit.out, x, fit.info, r, slots)

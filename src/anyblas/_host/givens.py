@@ -20,9 +20,17 @@ def givens(operation: Givens, slots: Slots) -> None:
     a_scaled, b_scaled = divide_by_real(a, size), divide_by_real(b, size)
     length = np.hypot(abs(a_scaled), abs(b_scaled))
     phase = _phase_of(a if np.iscomplexobj(a) else np.where(abs(a) > abs(b), a, b))
-    slots.view(operation.c)[...] = np.where(b == 0, 1, (phase.conj() * a_scaled).real / length)
-    slots.view(operation.s)[...] = np.where(b == 0, 0, phase * b_scaled.conj() / length)
-    slots.view(operation.out)[...] = np.where(b == 0, a, phase * length * size)
+    cosine = np.where(b == 0, 1, (phase.conj() * a_scaled).real / length)
+    sine = np.where(b == 0, 0, phase * b_scaled.conj() / length)
+    r = np.where(b == 0, a, phase * length * size)
+    if operation.exchanges:
+        cosine, sine = np.where(a == 0, 0, cosine), np.where(a == 0, 1, sine)
+        r = np.where(a == 0, b, r)
+    slots.view(operation.c)[...], slots.view(operation.s)[...] = cosine, sine
+    if operation.z:
+        code = np.where(cosine == 0, 1, 1 / cosine)
+        slots.view(operation.z)[...] = np.where((b == 0) | (abs(a) > abs(b)), sine, code)
+    slots.view(operation.out)[...] = r
 
 
 def _rescaled(d: Values, active: Values) -> tuple[Values, Values]:

@@ -21,9 +21,11 @@ def reduce(operation: Reduce, slots: Slots) -> None:
         # NumPy sums pairwise along a contiguous axis, and elsewhere in sequence, which loses more.
         lay_out = np.asarray if x.shape[-1] < _LONG else np.ascontiguousarray
         out[...] = _by_numpy(operation, lay_out(slots.read(x)), y and lay_out(slots.read(y)))
-        return
-    for item in np.ndindex(out.shape):
-        out[item] = _of_long(operation, slots.view(x)[item], y and slots.view(y)[item])
+    else:
+        for item in np.ndindex(out.shape):
+            out[item] = _of_long(operation, slots.view(x)[item], y and slots.view(y)[item])
+    if operation.first_index:
+        out += operation.first_index
 
 
 def _magnitudes(x: Values) -> Values:

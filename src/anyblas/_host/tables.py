@@ -9,26 +9,25 @@ import numpy as np
 from anyblas._core.batch import AnyOperation
 from anyblas._core.operand import Operand
 from anyblas._core.types import INT64
-from anyblas._host.slots import Slots
+from anyblas._host.slots import Slots, Values
 
 
 def without_tables(operation: AnyOperation, slots: Slots) -> Iterator[AnyOperation]:
     """The whole batch where its items are evenly spaced, and else each item in turn."""
-    count, tables = operation.out.shape[0], {each.table for each in operation.operands.values()}
-    places = {
-        table: slots.view(Operand(table.slot, INT64, (count,), (8,), table.offset))
-        for table in tables
-        if table
-    }
+    count = operation.out.shape[0]
+    offsets: dict[int, Values] = {}
+    for each in operation.operands.values():
+        if each.table:
+            table = slots.view(Operand(each.slot, INT64, (count,), (8,), each.table.offset))
+            offsets[each.slot] = table - (table.ctypes.data - each.table.offset)
 
     def part(operand: Operand, items: range) -> Operand:
         if not operand.table:
             return operand.part(0, items)
-        first, *later = map(int, places[operand.table][items.start : items.stop][:2])
+        first, *later = map(int, offsets[operand.slot][items.start : items.stop][:2])
         axes = [(len(items), later[0] - first if later else 0), *operand.axes[1:]]
         return replace(operand, offset=operand.offset + first, table=None).with_axes(axes)
 
-    step = 1 if any(np.diff(each, 2).any() for each in places.values()) else count
+    step = 1 if any(np.diff(each, 2).any() for each in offsets.values()) else count
     for first in range(0, count, step):
-        items = range(first, first + step)
-        yield operation.with_operands(partial(part, items=items))
+        yield operation.with_operands(partial(part, items=range(first, first + step)))

@@ -1,4 +1,4 @@
-// out = x, from any type of scalar to the accumulator's. One thread takes each element.
+// out = x + added, from any type of scalar to the output's. One thread takes each element.
 //
 // Arrays of scalars are short, so the source's type is a run-time value and costs no compilation.
 
@@ -30,11 +30,12 @@ DEVICE value read_any(GLOBAL const uchar *memory, int64 i, int type) {
 }
 
 KERNEL void convert(LAUNCH_PARAMETERS, Batch batch,
-                    GLOBAL value *out, Layout out_layout,
+                    GLOBAL output *out, Layout out_layout,
                     GLOBAL const uchar *x, Layout x_layout,
-                    int64 x_type) {
+                    int64 x_type, int64 added) {
     const int64 item = enter_group(first_group) * GROUP_SIZE + thread_index();
     if (item >= batch.count) return;
-    const value converted = read_any(x, locate(x_layout, batch, item), x_type);
-    out[locate(out_layout, batch, item)] = conjugate_if(x_layout.conjugated, converted);
+    value converted = read_any(x, locate(x_layout, batch, item), x_type);
+    if (added) converted = add(converted, make_value(added, 0));
+    out[locate(out_layout, batch, item)] = to_output(conjugate_if(x_layout.conjugated, converted));
 }

@@ -154,6 +154,31 @@ DEVICE void store_part(const Part part, const int *rows, const int *columns, int
 #endif
 }
 
+// Writes the matrix where it lies, in a kernel whose result is a solution.
+DEVICE void store_factors(const Part part, GLOBAL value *kept, const Layout layout,
+                          const Batch batch, const Member me, LOCAL Stage *stage) {
+#if STAGED
+    const Form form = {M, N, A_ALONG_ROWS, A_GRAIN, sizeof(value), 0};
+#else
+    kept += locate(layout, batch, me.item);
+#endif
+#pragma unroll
+    for (int e = 0; e < ROWS * COLUMNS; e++) {
+        const int p = e % ROWS, q = e / ROWS, i = row_of(me, p), j = column_of(me, q);
+        if (i >= me.rows || j >= me.columns) continue;
+#if STAGED
+        stage->matrices[staged_at(form, me.team, i, j)] = part[p][q];
+#else
+        if (me.has_item) kept[offset_in(layout, i, j)] = part[p][q];
+#endif
+    }
+#if STAGED
+    synchronize_group();
+    stage_out(stage->matrices, kept, layout, batch, me.first_item, form);
+    synchronize_group();
+#endif
+}
+
 DEVICE void spoil(Part part) {
 #pragma unroll
     for (int e = 0; e < ROWS * WIDTH; e++) part[e % ROWS][e / ROWS] = not_a_number();

@@ -22,8 +22,9 @@ KERNEL void givens(LAUNCH_PARAMETERS, Batch batch,
                    GLOBAL output *out, Layout out_layout,
                    GLOBAL real_output *c, Layout c_layout,
                    GLOBAL output *s, Layout s_layout,
+                   GLOBAL output *z, Layout z_layout,
                    GLOBAL const value *a_values, Scalar a_scalar,
-                   GLOBAL const value *b_values, Scalar b_scalar) {
+                   GLOBAL const value *b_values, Scalar b_scalar, int64 exchanges) {
     const int64 item = enter_group(first_group) * GROUP_SIZE + thread_index();
     if (item >= batch.count) return;
     const value a = read_scalar(a_values, a_scalar, batch, item);
@@ -31,7 +32,9 @@ KERNEL void givens(LAUNCH_PARAMETERS, Batch batch,
 
     real cosine = 1;
     value sine = zero(), r = a;
-    if (!is_zero(b)) {
+    if (exchanges && is_zero(a)) {
+        cosine = 0, sine = one(), r = b;
+    } else if (!is_zero(b)) {
         const real size = fmax(largest_part(a), largest_part(b));
         const value a_scaled = divide_by_real(a, size), b_scaled = divide_by_real(b, size);
         const real length = sqrt(squared_modulus(a_scaled) + squared_modulus(b_scaled));
@@ -44,6 +47,9 @@ KERNEL void givens(LAUNCH_PARAMETERS, Batch batch,
     out[locate(out_layout, batch, item)] = to_output(r);
     c[locate(c_layout, batch, item)] = to_real_output(cosine);
     s[locate(s_layout, batch, item)] = to_output(sine);
+    const bool keeps_sine = is_zero(b) || largest_part(a) > largest_part(b);
+    const value code = keeps_sine ? sine : make_value(cosine == 0 ? 1 : 1 / cosine, 0);
+    if (z) z[locate(z_layout, batch, item)] = to_output(code);
 }
 
 #if !IS_COMPLEX

@@ -3,8 +3,8 @@
 // An operand arrives as a pointer and a Layout, a scalar as a pointer and a Scalar. A batch has
 // BATCH_AXES axes, of which the last varies fastest. Everything counts elements.
 //
-// In a kernel that HAS_TABLES, an operand's first axis may follow a table of byte offsets. On CUDA
-// the table's place is an address. On OpenCL it counts from the kernel's buffer of `tables`.
+// In a kernel that HAS_TABLES, an operand's first axis may follow a table. On CUDA its pointer then
+// leads to a table of addresses. On OpenCL a buffer of `tables` has byte offsets from the pointer.
 
 #include "types.h"
 
@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
 #if HAS_TABLES
-    int64 table_slot_address, table_offset;
+    int64 slot_address, table_offset;
     int64 element_bits;  // Each element has 2^this bytes. It is -1 without a table.
 #endif
     int64 offset;
@@ -46,10 +46,12 @@ DEVICE int64 locate(const Layout layout, const Batch batch, int64 item) {
     for (int axis = BATCH_AXES - 1; axis > 0; axis--)
         offset += take_digit(&item, batch.sizes[axis]) * layout.batch_strides[axis];
 #if HAS_TABLES
-    const uint64 table = batch.tables + layout.table_slot_address + layout.table_offset;
-    if (layout.element_bits >= 0)  // Threads past the end of the batch may ask too.
-        return offset + (((GLOBAL const int64 *)table)[smaller(item, batch.sizes[0] - 1)] >>
-                         layout.element_bits);
+    if (layout.element_bits >= 0) {
+        const uint64 table = batch.tables + layout.slot_address + layout.table_offset;
+        item = smaller(item, batch.sizes[0] - 1);  // Threads past the end of the batch may ask too.
+        const int64 bytes = ((GLOBAL const int64 *)table)[item] - layout.slot_address;
+        return offset + (bytes >> layout.element_bits);
+    }
 #endif
     return offset + item * layout.batch_strides[0];
 }

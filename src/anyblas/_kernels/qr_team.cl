@@ -108,7 +108,8 @@ DEVICE void reflect(Part part, int k, const int span, const Member me, LOCAL Roo
     }
 }
 
-KERNEL void qr_team(LAUNCH_PARAMETERS, TEAM_PARAMETERS, GLOBAL value *taus, Layout taus_layout) {
+KERNEL void qr_team(LAUNCH_PARAMETERS, TEAM_PARAMETERS, GLOBAL value *taus, Layout taus_layout,
+                    GLOBAL value *kept, Layout kept_layout) {
     SHARED Stage stage;
     SHARED PADDED(Room) rooms[ITEMS];
     const int64 group = enter_group(first_group);
@@ -131,6 +132,7 @@ KERNEL void qr_team(LAUNCH_PARAMETERS, TEAM_PARAMETERS, GLOBAL value *taus, Layo
     int places[ROWS], failure = 0;
 #pragma unroll
     for (int p = 0; p < ROWS; p++) places[p] = row_of(me, p);
+    if (KEEPS_FACTORS) store_factors(part, kept, kept_layout, batch, me, &stage);
 #if SIDES
     failure = back_substitute(part, places, me, &room->exchange);
 #endif

@@ -16,6 +16,7 @@
 typedef struct {
     int64 of_magnitudes;
     int64 seeks_smallest;
+    int64 first_index, is_narrow;  // An index counts from the one, and with the other has 32 bits.
 } Options;
 
 #if KIND == DOT || KIND == SUM
@@ -114,7 +115,8 @@ DEVICE Partial take(Partial best, value x, value y, int64 position, const Option
 }
 
 DEVICE void conclude(GLOBAL uchar *out, int64 i, Partial best, const Options options) {
-    ((GLOBAL int64 *)out)[i] = best.position;
+    if (options.is_narrow) ((GLOBAL int *)out)[i] = options.first_index + best.position;
+    else ((GLOBAL int64 *)out)[i] = options.first_index + best.position;
 }
 
 #endif

@@ -62,7 +62,7 @@ DEVICE value minus_product(value rest, const System system, const Pass pass, int
 
 DEVICE void subtract_block(value *xs, const System system, const Pass pass, int first, int earlier,
                            const int count) {
-#pragma unroll
+#pragma unroll 4  // All of it would take seconds to compile.
     for (int k = 0; k < count; k++) {
         const value solved = from_input(*x_at(system, row_at(pass, earlier + k)));
 #pragma unroll

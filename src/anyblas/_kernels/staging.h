@@ -36,6 +36,17 @@ DEVICE void move_unit(LOCAL uchar *near, GLOBAL uchar *far, const int bytes, con
 #undef MOVE_AS
 }
 
+// A table may put an item anywhere. If that is no unit's boundary, its elements move one by one.
+DEVICE void move_unit_of(LOCAL uchar *near, GLOBAL uchar *far, int64 start, const Form form,
+                         const bool inward) {
+    far += start * form.element_bytes;
+    if (!HAS_TABLES || (uint)start % form.grain == 0)
+        return move_unit(near, far, form.grain * form.element_bytes, inward);
+#pragma unroll 1
+    for (int byte = 0; byte < form.grain * form.element_bytes; byte += form.element_bytes)
+        move_unit(near + byte, far + byte, form.element_bytes, inward);
+}
+
 DEVICE void move_items(LOCAL uchar *stage, GLOBAL uchar *matrices, const Layout layout,
                        const Batch batch, int64 first_item, const Form form, const bool inward) {
     const int line_units = (form.along_rows ? form.columns : form.rows) / form.grain;
@@ -45,8 +56,13 @@ DEVICE void move_items(LOCAL uchar *stage, GLOBAL uchar *matrices, const Layout 
     const int own_item = units < GROUP_SIZE ? (uint)thread_index() / units : 0;
     const int items = own_item < abreast ? smaller(ITEMS, batch.count - first_item) - own_item : 0;
     if (items <= 0) return;
-    const int64 start = locate(layout, batch, first_item + own_item);
+    // Found first, so that all reads of a table are under way together.
+    int64 starts[ITEMS];
+    starts[0] = locate(layout, batch, first_item + own_item);
 #pragma unroll
+    for (int t = abreast; t < ITEMS; t += abreast)
+        starts[t] = locate_later(layout, batch, first_item + own_item, starts[0], t);
+#pragma unroll 8
     for (int first_unit = 0; first_unit < units; first_unit += GROUP_SIZE) {
         const uint unit = first_unit + thread_index() - own_item * units;
         const int line = unit / line_units, place = unit % line_units * form.grain;
@@ -55,12 +71,10 @@ DEVICE void move_items(LOCAL uchar *stage, GLOBAL uchar *matrices, const Layout 
         if (unit >= units || (form.side * (i - j) < 0 && form.side * last < 0)) continue;
         GLOBAL uchar *far = matrices + offset_in(layout, i, j) * form.element_bytes;
 #pragma unroll
-        for (int t = 0; t < ITEMS; t += abreast) {
-            if (t >= items) continue;
-            const int64 offset = locate_later(layout, batch, first_item + own_item, start, t);
-            move_unit(stage + staged_at(form, own_item + t, i, j) * form.element_bytes,
-                      far + offset * form.element_bytes, form.grain * form.element_bytes, inward);
-        }
+        for (int t = 0; t < ITEMS; t += abreast)
+            if (t < items)
+                move_unit_of(stage + staged_at(form, own_item + t, i, j) * form.element_bytes, far,
+                             starts[t], form, inward);
     }
 }
 

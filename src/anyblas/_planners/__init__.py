@@ -32,6 +32,7 @@ _PLANNERS: dict[type[operations.Operation], _Planner] = {
     operations.Copy: elementwise.plan_copy,
     operations.Swap: elementwise.plan_swap,
     operations.Convert: elementwise.plan_convert,
+    operations.Quantise: elementwise.plan_quantise,
     operations.Combine: elementwise.plan_combine,
     operations.Multiply: elementwise.plan_multiply,
     operations.Rotate: elementwise.plan_rotate,
@@ -72,7 +73,7 @@ def _launches(
 ) -> Iterator[Launch]:
     for step in steps:
         if isinstance(step, Launch):
-            yield _following_tables(step) if step.table_slots else step
+            yield step if step.listed_slot is None else _following_tables(step)
         elif not step.is_empty:
             with scratch.scope():
                 yield from _launches(_PLANNERS[type(step)](step, target, scratch), target, scratch)

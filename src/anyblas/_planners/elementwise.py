@@ -168,8 +168,22 @@ def plan_convert(convert: operations.Convert, target: Target, scratch: Scratch) 
         "out": batch.memory(convert.out),
         "x": batch.memory(convert.x),
         "x_type": SCALAR_TYPES.index(convert.x.dtype) + 1,  # As types.h numbers them.
+        "added": convert.added,
     }
     return [thread_per_item("convert.cl", "convert", batch, target, arguments)]
+
+
+def plan_quantise(quantise: operations.Quantise, target: Target, scratch: Scratch) -> list[Launch]:
+    quantise = collapse_batch(quantise, quantise.out.rank)
+    batch = Batch(quantise.out.shape, quantise.x.dtype)
+    arguments: dict[str, Argument] = {
+        "out": batch.memory(quantise.out),
+        "x": batch.memory(quantise.x),
+        "bias": quantise.bias,
+        "factor": quantise.factor,
+        "shift": quantise.shift,
+    }
+    return [thread_per_item("quantise.cl", "quantise", batch, target, arguments)]
 
 
 def thread_per_item(

@@ -15,8 +15,10 @@ def plan_givens(givens: Givens, target: Target, scratch: Scratch) -> list[Launch
         "out": batch.memory(givens.out),
         "c": batch.memory(givens.c),
         "s": batch.memory(givens.s),
+        "z": batch.memory(givens.z),
         "a_values": batch.value(givens.a),
         "b_values": batch.value(givens.b),
+        "exchanges": givens.exchanges,
     }
     return [thread_per_item("givens.cl", "givens", batch, target, arguments)]
 

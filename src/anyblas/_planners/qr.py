@@ -4,7 +4,7 @@ from anyblas._core.batch import collapse_batch
 from anyblas._core.factorisations import QR, LeastSquares
 from anyblas._core.operand import Operand, Scratch
 from anyblas._core.operations import Copy, MatrixProduct, Multiply
-from anyblas._core.plan import Target
+from anyblas._core.plan import Argument, Target
 from anyblas._core.structure import Kind
 from anyblas._planners.blocks import (
     Steps,
@@ -22,7 +22,7 @@ def plan_qr(qr: QR, target: Target, scratch: Scratch) -> Steps:
     qr = collapse_batch(qr, qr.out.rank - 2)
     out, a, taus, (rows, columns), steps = qr.out, qr.a, qr.taus, qr.a.shape[-2:], qr.taus.shape[-1]
     work = Work("qr_team", out, a, steps)
-    if launch := work.launch(target, {"taus": work.batch.memory(taus)}):
+    if launch := work.launch(target, _outputs(work, taus)):
         yield launch
         return
     is_narrow = steps <= widest_tall_panel(a, target)
@@ -39,6 +39,10 @@ def plan_qr(qr: QR, target: Target, scratch: Scratch) -> Steps:
     if not is_narrow:
         rest = out.block(below, right)
         yield QR(rest, rest, taus.part(-1, range(left.stop, steps)))
+
+
+def _outputs(work: Work, taus: Operand | None) -> dict[str, Argument]:
+    return {"taus": work.batch.memory(taus), "kept": work.batch.memory(work.kept)}
 
 
 def _reflected(
@@ -65,8 +69,8 @@ def _reflected(
 def plan_least_squares(fit: LeastSquares, target: Target, scratch: Scratch) -> Steps:
     fit = collapse_batch(fit, fit.out.rank - 2)
     out, a, (*items, rows, columns) = fit.out, fit.a, fit.a.shape
-    work = Work("qr_team", out, a, columns, fit.info, fit.b)
-    if out.size and (launch := work.launch(target, {"taus": work.batch.memory(None)})):
+    work = Work("qr_team", out, a, columns, fit.info, fit.b, kept=fit.qr)
+    if out.size and (launch := work.launch(target, _outputs(work, None))):
         yield launch
         return
     # With b beside a, the factorisation leaves Q^H b there.
@@ -78,4 +82,6 @@ def plan_least_squares(fit: LeastSquares, target: Target, scratch: Scratch) -> S
         yield Copy(out=both.part(-1, sides), x=fit.b)
         yield QR(both, both, scratch.dense((*items, columns), a.dtype))
         yield triangular_solve(out, r, Kind.PLAIN, "U", both.block(own, sides))
+    if fit.qr:
+        yield Copy(out=fit.qr, x=both.part(-1, own))
     yield verdict(fit.info, r, out, target)

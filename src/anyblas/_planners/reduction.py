@@ -5,7 +5,7 @@ from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Scratch
 from anyblas._core.operations import Reduce, Reduction
 from anyblas._core.plan import Argument, Launch, Target
-from anyblas._core.types import INT8
+from anyblas._core.types import INT8, INT32
 from anyblas._planners.arguments import (
     Batch,
     bits_to_cover,
@@ -48,6 +48,9 @@ def plan_reduce(reduce: Reduce, target: Target, scratch: Scratch) -> list[Launch
     if slices > 1:
         partials = scratch.dense((*batch.shape, slices * _PARTIAL_BYTES), INT8)
 
+    options = reduce.of_magnitudes, reduce.kind is Reduction.INDEX_OF_SMALLEST
+    indexing = reduce.first_index, reduce.out.dtype == INT32
+
     def launch(entry: str, teams: int, team_bits: int, **arguments: Argument) -> Launch:
         return Launch(
             batch.kernel(
@@ -59,7 +62,7 @@ def plan_reduce(reduce: Reduce, target: Target, scratch: Scratch) -> list[Launch
                 "batch": batch.argument,
                 "out": batch.memory(reduce.out),
                 "partials": batch.memory(partials),
-                "options": (reduce.of_magnitudes, reduce.kind is Reduction.INDEX_OF_SMALLEST),
+                "options": (*options, *indexing),
                 "slices": slices,
                 "team_bits": team_bits,
                 **arguments,

@@ -1,6 +1,6 @@
 """How small matrices pass through local memory. See staging.h."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import gcd
 from typing import Any
 
@@ -36,7 +36,9 @@ class Form:
         """The form of those matrices, which must also serve the others."""
         along_rows, itemsize = is_along_rows(matrices), matrices.dtype.itemsize
         lines, length = matrices.shape[-2:][:: 1 if along_rows else -1]
-        alignments = [x.line_alignment(-1 if along_rows else -2) for x in (matrices, *others) if x]
+        # The kernels themselves look at how a table's items are aligned.
+        plain = [replace(each, table=None) for each in (matrices, *others) if each]
+        alignments = [each.line_alignment(-1 if along_rows else -2) for each in plain]
         grain = 1 if finest or 0 in alignments else gcd(length * itemsize, *alignments) // itemsize
         return Form(along_rows, grain, (lines * (length // grain | 1) | 1) * grain * itemsize)
 

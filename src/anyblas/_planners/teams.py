@@ -45,6 +45,8 @@ class Work:
     b: Operand | None = None
     #: Whether only the lower triangle of `out` is written.
     writes_triangle: bool = False
+    #: Where the factors go, beside a solution.
+    kept: Operand | None = None
 
     @property
     def batch(self) -> Batch:
@@ -79,6 +81,7 @@ class Work:
 
         size = items * team.size
         constants |= dict(zip(("ROWS", "COLUMNS", "SIDES"), team.part, strict=True))
+        constants |= {"KEEPS_FACTORS": self.kept is not None}
         constants |= {"TEAM_ROWS": team.rows, "TEAM_COLUMNS": team.columns}
         if "spans" in tuning:
             constants["SPAN"] = team.span(tuning["spans"])
@@ -125,7 +128,7 @@ class Work:
 
     def _staging(self) -> tuple[dict[str, Any], int]:
         """The constants of staged matrices, and the local memory that an item then takes."""
-        a, b = Form.of(self.a), Form.of(self.b or self.a)
+        a, b = Form.of(self.a, self.kept), Form.of(self.b or self.a)
         out = Form.of(self.out, finest=self.writes_triangle)
         sizes = dict(zip(("M", "N", "NRHS", "STEPS"), (*self.sizes, self.steps), strict=True))
         constants = sizes | a.constants("A") | b.constants("B") | out.constants("OUT")

@@ -57,7 +57,8 @@ def getri(lu: Array, piv: Array, *, out: Outs = None) -> tuple[Array, Array]:
 def gesv(a: Array, b: Array, *, out: Outs = None) -> tuple[Array, Array]:
     """(inverse(A) B, info), by LU with partial pivoting. b may also be one vector.
 
-    A singular matrix has the `info` that `getrf` would give it, and its solution is NaN.
+    A pivot that is exactly zero gives an `info` as in `getrf`, and a solution of NaN. Where
+    rounding hides that A is singular, `info` is 0 and the solution is huge.
 
     >>> gesv([[[1, 2], [4, 4]], [[1, 2], [2, 4]]], [21, 44])
     (array([[ 1., 10.],
@@ -68,7 +69,7 @@ def gesv(a: Array, b: Array, *, out: Outs = None) -> tuple[Array, Array]:
 
 
 def matinv(a: Array, *, out: Outs = None) -> tuple[Array, Array]:
-    """(inverse(A), info). A singular matrix has an `info` as in `getrf`, and its inverse is NaN.
+    """(inverse(A), info). An exactly zero pivot gives an `info` as in `getrf`, and all NaN.
 
     >>> matinv([[1, 2], [4, 4]])[0]
     array([[-1.  ,  0.5 ],
@@ -89,7 +90,8 @@ def _getrf(call: Call, pivot: object) -> LU:
 def _factors(call: Call) -> tuple[Operand, Operand]:
     lu = matrices(call, "lu", square=True)
     if call.has("piv") and (dtype := call.arrays["piv"].operand.dtype) != INT32:
-        raise call.refuse(TypeError, f"piv has type {dtype}, but must have int32, as getrf gives")
+        need = "be an array of int32, as getrf gives. A list counts as float64"
+        raise call.refuse(TypeError, f"piv has type {dtype}, but must {need}")
     return lu, call.operand("piv", lu.shape[-1:], INT32)
 
 

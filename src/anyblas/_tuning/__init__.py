@@ -16,6 +16,10 @@ from anyblas._core.types import DType
 _TUNED_AS = {"bfloat16": "float16"}
 
 
+#: What a program has set, by device, family and type. It counts above all tables.
+OVERRIDES: dict[tuple[Target, str, DType], dict[str, Any]] = {}
+
+
 def parameters(target: Target, family: str, dtype: DType) -> dict[str, Any]:
     """The parameters of a kernel family for one device and input type."""
     merged: dict[str, Any] = {}
@@ -23,7 +27,7 @@ def parameters(target: Target, family: str, dtype: DType) -> dict[str, Any]:
         section = _tables().get(name, {}).get(family, {})
         merged |= {key: value for key, value in section.items() if not isinstance(value, dict)}
         merged |= section.get(_TUNED_AS.get(dtype.name, dtype.name), {})
-    return merged
+    return merged | OVERRIDES.get((target, family, dtype), {})
 
 
 def _table_names(target: Target) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The libraries that anyblas is measured against. Only the benchmark loads them."""
+"""The libraries that anyblas is measured against."""
 
 from importlib import import_module
 
@@ -9,9 +9,10 @@ from anyblas._devices.device import Accelerator
 _MODULES = {"cuda": "cublas", "opencl": "clblast"}
 
 
-def peer_for(timer: Timer) -> Peer | None:
-    """The device's peer, if it is installed."""
-    place = timer.place
-    module = _MODULES[place.target.language] if isinstance(place, Accelerator) else "scipy"
-    peer: Peer | None = import_module(f"{__name__}.{module}").load(timer)
+def peer_for(timer: Timer, *, own: bool) -> Peer | None:
+    """The device's peer, if it is installed, or with `own` anyblas's interface in its style."""
+    place, on_host = timer.place, "cublas" if own else "scipy"
+    name = _MODULES[place.target.language] if isinstance(place, Accelerator) else on_host
+    module = import_module(f"{__name__}.{name}")
+    peer: Peer | None = module.load_interface(timer) if own else module.load(timer)
     return peer

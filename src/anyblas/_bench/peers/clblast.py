@@ -3,10 +3,12 @@
 import ctypes
 import ctypes.util
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from anyblas import clblast
 from anyblas._bench.cases import Case
 from anyblas._bench.peers.peer import Peer, capitalised, classic_name
 from anyblas._bench.problem import Flag, Problem
@@ -14,14 +16,13 @@ from anyblas._bench.timers import OpenclTimer
 
 #: Each kind of flag's first value, and its letters in the order of its enum.
 _ENUMS = {"trans": (111, "NTC"), "uplo": (121, "UL"), "diag": (131, "NU"), "side": (141, "LR")}
-_COLUMN_MAJOR = 102
 
 
 class Clblast(Peer):
-    name = "CLBlast, untuned"
+    """`library` has the functions. `call` takes one of them and its arguments up to the queue."""
 
-    def __init__(self, library: ctypes.CDLL, queue: Any) -> None:
-        self._library, self._queue = library, ctypes.c_void_p(queue.int_ptr)
+    def __init__(self, name: str, library: Any, call: Callable[[Any, list[Any]], Any]) -> None:
+        self.name, self._library, self._call = name, library, call
 
     def bind(self, case: Case, problem: Problem) -> Callable[[], object] | None:
         name = classic_name(case, problem)
@@ -32,18 +33,15 @@ class Clblast(Peer):
             return None
         if name in ("iCamax", "iZamax"):  # Before version 1.6 these look at the real parts alone.
             return None
-        arguments = list(problem.arguments)
+        given = list(problem.arguments)
         if problem.result is not None:
             # It wants room for a complex result, even where it writes a real one.
             self._result = type(problem.result)(problem.result.queue, 2, problem.result.dtype)
-            arguments.insert(1, self._result)
-        layout = [] if case.group == "level1" else [_COLUMN_MAJOR]
-        translated = [*layout, *(part for each in arguments for part in _translated(each))]
-
-        def run() -> Any:
-            return function(*translated, ctypes.byref(self._queue), None)
-
-        return None if run() else run  # It declares routines and types that it lacks.
+            given.insert(1, self._result)
+        layout = [] if case.group == "level1" else [clblast.CLBlastLayoutColMajor]
+        arguments = [*layout, *(part for each in given for part in _translated(each))]
+        run = partial(self._call, function, arguments)
+        return None if isinstance(status := run(), int) and status else run  # It lacks some types.
 
     def result(self, problem: Problem) -> Any:
         values = self._result.get()
@@ -54,18 +52,34 @@ def _translated(argument: Any) -> list[Any]:
     if isinstance(argument, Flag):
         first, letters = _ENUMS[argument.kind]
         return [first + letters.index(argument.letter)]
+    if isinstance(argument, int | np.generic):
+        return [argument]
+    return [argument.base_data, argument.offset // argument.dtype.itemsize]
+
+
+@cache
+def _pair_of(part: Any) -> Any:
+    return type("Pair", (ctypes.Structure,), {"_fields_": (("re", part), ("im", part))})
+
+
+def _for_c(argument: Any) -> Any:
     if isinstance(argument, int):
-        return [ctypes.c_size_t(argument)]
+        return ctypes.c_size_t(argument)
     if isinstance(argument, np.complexfloating):
-        part = np.ctypeslib.as_ctypes_type(argument.real.dtype)
-        pair = type("Pair", (ctypes.Structure,), {"_fields_": (("re", part), ("im", part))})
-        return [pair(argument.real, argument.imag)]
+        pair = _pair_of(np.ctypeslib.as_ctypes_type(argument.real.dtype))
+        return pair(argument.real, argument.imag)
     if isinstance(argument, np.generic):
-        return [np.ctypeslib.as_ctypes(np.asarray(argument))]
-    offset = argument.offset // argument.dtype.itemsize
-    return [ctypes.c_void_p(argument.base_data.int_ptr), ctypes.c_size_t(offset)]
+        return np.ctypeslib.as_ctypes(np.asarray(argument))
+    return ctypes.c_void_p(argument.int_ptr)
 
 
 def load(timer: OpenclTimer) -> Peer | None:
+    def call(function: Any, arguments: list[Any]) -> Any:
+        return function(*map(_for_c, arguments), ctypes.byref(_for_c(timer.queue)), None)
+
     path = ctypes.util.find_library("clblast")
-    return Clblast(ctypes.CDLL(path), timer.queue) if path else None
+    return Clblast("CLBlast, untuned", ctypes.CDLL(path), call) if path else None
+
+
+def load_interface(timer: OpenclTimer) -> Peer:
+    return Clblast("anyblas.clblast", clblast, lambda function, x: function(*x, timer.queue))

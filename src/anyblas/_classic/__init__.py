@@ -1,0 +1,1 @@
+"""What the C-style interfaces share: pointers, the views that they make, and transfers."""

@@ -1,0 +1,45 @@
+"""How one definition of a routine is presented as a function for each type."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Any, get_type_hints
+
+LETTERS = {"float16": "H", "float32": "S", "float64": "D", "complex64": "C", "complex128": "Z"}
+
+signature_of = cache(inspect.signature)
+
+
+def by_name(body: Callable[..., Any], positional: tuple[Any, ...], named: dict[str, Any]) -> Any:
+    signature = signature_of(body)
+    if not named and len(positional) == len(signature.parameters):
+        return dict(zip(signature.parameters, positional, strict=True))
+    bound = signature.bind(*positional, **named)
+    bound.apply_defaults()
+    return bound.arguments
+
+
+def presented(
+    function: Callable[..., Any],
+    name: str,
+    like: Callable[..., Any],
+    module: str,
+    omitted: tuple[str, ...] = (),
+) -> Any:
+    """The function, as `help` and `inspect` should show it."""
+    plain = [
+        each.replace(annotation=each.empty)
+        for each in signature_of(like).parameters.values()
+        if each.name not in omitted
+    ]
+    function.__name__ = function.__qualname__ = name
+    function.__doc__, function.__module__ = like.__doc__, module
+    function.__signature__ = inspect.Signature(plain)  # type: ignore[attr-defined]
+    return function
+
+
+@cache
+def annotated(body: Callable[..., Any]) -> dict[str, Any]:
+    """The mark on each parameter that has one, in order."""
+    hints = get_type_hints(body, include_extras=True)
+    return {name: x.__metadata__[0] for name, x in hints.items() if hasattr(x, "__metadata__")}

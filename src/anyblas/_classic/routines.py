@@ -1,0 +1,146 @@
+"""What the C-style interfaces need beyond the routines of the array interface."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from anyblas._classic.views import View
+from anyblas._core.factorisations import LeastSquares
+from anyblas._core.operations import (
+    Convert,
+    Copy,
+    Givens,
+    MatrixProduct,
+    Quantise,
+    Reduce,
+    Reduction,
+    Sliding,
+    Unfold,
+)
+from anyblas._core.structure import Kind
+from anyblas._core.types import INT8, INT32, accumulator_of, is_complex, real_of
+from anyblas._devices.device import HOST
+from anyblas._dispatch.call import Call
+from anyblas._dispatch.routine import routine
+from anyblas._dispatch.selection import use_device
+from anyblas._routines import lu, matrix_product
+from anyblas._routines.solvers import matrices, sides_and_solution
+from anyblas._routines.transfers import to_host
+
+
+def _whole(call: Call) -> dict[str, Any]:
+    return {"out": call.overwritten("out", call.batch), "x": call.operand("x")}
+
+
+_copy = routine("copy", {"x": 0})(lambda call: Copy(**_whole(call)))
+_convert = routine("convert", {"x": 0})(lambda call, added: Convert(**_whole(call), added=added))
+_quantise = routine("quantise", {"x": 0})(
+    lambda call, bias, factor, shift: Quantise(
+        **_whole(call), bias=bias, factor=factor, shift=shift
+    )
+)
+
+
+def convert(x: View, out: View, added: int = 0) -> View:
+    _convert.run((x, out), added)
+    return out
+
+
+def quantise(x: View, out: View, bias: int, factor: int, shift: int) -> None:
+    _quantise.run((x, out), bias, factor, shift)
+
+
+@routine("gemm", {"a": 2, "b": 2})
+def _integer_product(call: Call) -> MatrixProduct:
+    a, b = call.operand("a"), call.operand("b")
+    return MatrixProduct(call.result((a.shape[0], b.shape[1])), 1, a, b, 0, None)
+
+
+def integer_product(a: View, b: View, out: View) -> View:
+    """out = a b, all of int32."""
+    _integer_product.run((a, b, out))
+    return out
+
+
+def transfer(x: View, out: View) -> None:
+    """Copy the bytes of each element, between any two devices."""
+    x, out = (v.with_axes([*v.operand.axes, (v.operand.dtype.itemsize, 1)], INT8) for v in (x, out))
+    if x.start.place is not out.start.place:
+        x = out.start.beside(to_host(x))
+    with use_device(HOST):
+        _copy.run((x, out))
+
+
+def reduce_into(result: View, reduce: Callable[..., Any], *vectors: View) -> None:
+    """Put a reduction's value in a result of any type, on any device."""
+    start, wanted = vectors[0].start, result.operand.dtype
+    summed = accumulator_of(vectors[0].operand.dtype)
+    made = {"i": wanted, "c": summed}.get(wanted.kind, real_of(summed))
+    if vectors[0].operand.size == 0:
+        transfer(result.start.beside(np.zeros((), wanted)), result)
+    elif result.start.place is not start.place:
+        value = to_host(reduce(*vectors, out=start.temporary(made)))
+        transfer(result.start.beside(value.astype(wanted)), result)
+    elif made == wanted:
+        reduce(*vectors, out=result)
+    else:
+        convert(reduce(*vectors, out=start.temporary(made)), result)
+
+
+@routine("index", {"x": 1})
+def _index(call: Call, kind: Reduction, of_magnitudes: bool, first: int) -> Reduce:
+    of_magnitudes |= is_complex(call.dtype)
+    return Reduce(call.result((), INT32), kind, call.operand("x"), None, of_magnitudes, first)
+
+
+def index_into(result: View, x: View, *, largest: bool, signed: bool = False, first: int) -> None:
+    """Put the index of an extreme element, counted from `first`, in an int32."""
+    kind = Reduction.INDEX_OF_LARGEST if largest else Reduction.INDEX_OF_SMALLEST
+    reduce_into(result, lambda x, out: _index.run((x, out), kind, not signed, first), x)
+
+
+@routine("rotg", {"a": 0, "b": 0}, results=4)
+def _rotg(call: Call) -> Givens:
+    c, s = call.result((), real_of(call.dtype), index=2), call.result((), index=3)
+    z = call.result((), index=1) if call.has("out[1]") else None
+    return Givens(
+        call.result(()), c, s, call.value("a"), call.value("b"), z, is_complex(call.dtype)
+    )
+
+
+def rotg(a: View, b: View, c: View, s: View) -> None:
+    """In place: a becomes r, and a real b the number from which c and s can be recovered."""
+    _rotg.run((a, b, a, None if a.operand.dtype.kind == "c" else b, c, s))
+
+
+@routine("im2col", {"image": 3})
+def _unfold(call: Call, down: Sliding, across: Sliding) -> Unfold:
+    image, channels = call.operand("image"), call.operand("image").shape[0]
+    shape = channels, down.taps * across.taps, down.places * across.places
+    return Unfold(call.overwritten("out", shape), image, down, across)
+
+
+def unfold(image: View, out: View, down: Sliding, across: Sliding) -> None:
+    _unfold.run((image, out), down, across)
+
+
+@routine("gels", {"a": 2, "b": 2}, results=3)
+def gels(call: Call) -> LeastSquares:
+    """gels, whose solution may be the first rows of b, and whose third result is the QR of a."""
+    a = matrices(call, "a", square=False)
+    b, out = sides_and_solution(call, a)
+    info, qr = call.result((), INT32, index=1), call.result(a.shape[-2:], index=2)
+    return LeastSquares(out, a, b, info, qr)
+
+
+#: gemmt, with a real diagonal.
+hermitian_gemmt = matrix_product._gemmt.amended(
+    lambda update: replace(update, structure=replace(update.structure, kind=Kind.HERMITIAN))
+)
+#: The LU routines, with pivots that count from 1.
+getrf, getrs, getri = (
+    each.amended(lambda operation: replace(operation, first_row=1))
+    for each in (lu._getrf, lu._getrs, lu._getri)
+)

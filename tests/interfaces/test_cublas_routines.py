@@ -1,0 +1,95 @@
+"""Every routine of the cuBLAS interfaces, by every name."""
+
+import inspect
+
+import numpy as np
+import pytest
+
+import anyblas
+from anyblas import cublas
+from anyblas.cublas import legacy
+from tests.support.cublas_calls import FLAGS, ROUTINES, SYNONYMS, call_of, type_of
+from tests.support.kits import is_present, open_kit
+from tests.support.reference import S
+
+GENERIC = sorted(
+    name for name in vars(cublas) if name.startswith("cublasX") and name != "cublasXerbla"
+)
+SEEDS = range(12)
+
+
+@pytest.mark.parametrize("name", ROUTINES)
+def test_routine(stage, name):
+    device = stage.kit.device
+    # A CPU's compiler is slow, and the types share all of the interface's code.
+    if device == "opencl" and type_of(name) not in (S, None) and not is_present("cuda"):
+        pytest.skip("one type stands for all on a CPU's OpenCL")
+    handle, function = cublas.cublasCreate(device), getattr(cublas, name)
+    assert getattr(cublas, f"{name}_v2", function) is function
+    for seed in SEEDS if device != "opencl" else SEEDS[:4]:
+        on_device = seed // 2 % 2
+        cublas.cublasSetPointerMode(handle, on_device)
+        call_of(name, seed).check(function, handle, stage.kit, on_device=on_device)
+
+
+@pytest.mark.parametrize("name", ["cublasSgemm", "cublasSnrm2", "cublasSgetrfBatched"])
+def test_any_kind_of_array_is_a_pointer(kit, name):
+    class Typed:
+        """The kit, with whole arrays of any type."""
+
+        def upload(self, values):
+            raw = kit.upload(np.ascontiguousarray(values).view(np.uint8).reshape(-1))
+            return kit.view(raw, values.dtype, values.shape, values.copy().strides, 0)
+
+        def download(self, array):
+            return array if isinstance(array, np.ndarray) else kit.download(array)
+
+    handle, call = cublas.cublasCreate(kit.device), call_of(name, 0)
+    if kit.is_mutable or name == "cublasSnrm2":
+        call.check(getattr(cublas, name), handle, Typed())
+    else:
+        with pytest.raises(cublas.CublasError, match="immutable"):
+            call.check(getattr(cublas, name), handle, Typed())
+
+
+@pytest.mark.parametrize("name", ["cublasSgemv", "cublasIsamax", "cublasSgemmBatched"])
+def test_host_arrays_are_worked_on_the_handles_device(accelerator, name, monkeypatch):
+    monkeypatch.setattr("anyblas._host.load", None)
+    call = call_of(name, 5)
+    call.check(getattr(cublas, name), cublas.cublasCreate(accelerator), open_kit("host"))
+
+
+@pytest.mark.parametrize("name", GENERIC)
+def test_generic_function(name):
+    family = name.removeprefix("cublasX")
+    typed = [each for each in ROUTINES if getattr(cublas, each).body.__name__ == family]
+    assert typed
+    for each in typed:
+        call_of(each, 1).check(getattr(cublas, name), cublas.cublasCreate("host"), open_kit("host"))
+
+
+@pytest.mark.parametrize("name", sorted(set(ROUTINES) & set(vars(legacy))))
+def test_legacy_function(name):
+    function = getattr(legacy, name)
+    for seed in range(3):
+        call = call_of(name, seed, legacy=function)
+        for key, value in call.arguments.items():
+            if letters := FLAGS.get(SYNONYMS.get(key, key)):
+                call.arguments[key] = letters[value] if seed else letters[value].lower()
+        if name in ("cublasCrotg", "cublasZrotg"):
+            call.arguments["b"] = call.arguments["b"].item()
+        if call.returned is not None:
+            call.by_mode["result"] = call_of(name, seed).by_mode["result"]
+        with anyblas.use_device("host"):
+            call.check(function, None, open_kit("host"))
+        assert legacy.cublasGetError() == 0
+
+
+def test_every_function_is_there_with_its_help():
+    public = {
+        name: x for name, x in vars(cublas).items() if inspect.isfunction(x) and name[0] != "_"
+    }
+    of_v2 = {x for name, x in public.items() if name.startswith("cublas") and name not in GENERIC}
+    assert len(of_v2) == 261
+    assert all(each.__doc__ for each in public.values())
+    assert list(inspect.signature(legacy.cublasZdotc).parameters) == ["n", "x", "incx", "y", "incy"]

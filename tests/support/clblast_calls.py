@@ -1,0 +1,116 @@
+"""A valid call of any of CLBlast's routines, made from its name and its parameters' names."""
+
+import inspect
+import re
+from importlib import import_module
+
+import numpy as np
+
+from anyblas import clblast
+from tests.support.classic import UNUSED, Problem, assert_near
+from tests.support.reference import C, D, H, S, Z, exact
+
+ROUTINES = sorted(name for name, x in vars(clblast).items() if hasattr(x, "body"))
+ITEMS = 3
+#: Each flag's first value and its letters, and its name in a Problem.
+FLAGS = {
+    "layout": (101, "RC", "layout"),
+    **dict.fromkeys(("a_transpose", "ab_transpose"), (111, "NTC", "trans")),
+    "b_transpose": (111, "NTC", "transb"),
+    "triangle": (121, "UL", "uplo"),
+    "diagonal": (131, "NU", "diag"),
+    "side": (141, "LR", "side"),
+}
+
+
+def type_of(name):
+    letters = name.removeprefix("CLBlast")
+    letter = letters[1] if re.match("i|Sc(nrm2|asum|sum)|Dz", letters) else letters[0]
+    return {"H": H, "S": S, "D": D, "C": C, "Z": Z}[letter.upper()]
+
+
+class Call:
+    """Arguments by name, with NumPy arrays for buffers, and what those hold afterwards."""
+
+    def __init__(self, name, seed, *, gaps=(2, 5, 1), slack=0):
+        """In a buffer each item comes after one of the gaps, and `slack` elements follow all."""
+        self._gaps, self._slack = gaps, slack
+        function = getattr(clblast, name)
+        self.dtype, self.arguments, self.expected = type_of(name), {}, {}
+        self.parameters = [x for x in inspect.signature(function).parameters if x != "queue"]
+        family = function.body.__name__
+        {"rotg": self._rotg, "rotmg": self._rotmg, "im2col": self._im2col}.get(
+            family, self._classic
+        )(family, seed)
+
+    def run(self, function, queue, **changes):
+        """Returns what each buffer holds afterwards."""
+        arrays = import_module("pyopencl.array")
+        placed = {name: arrays.to_device(queue, self.arguments[name]) for name in self.expected}
+        given = self.arguments | {name: each.base_data for name, each in placed.items()} | changes
+        function(*(given[name] for name in self.parameters), queue).wait()
+        return {name: each.get() for name, each in placed.items()}
+
+    def check(self, function, queue):
+        for name, found in self.run(function, queue).items():
+            assert_near(found, self.expected[name], found.dtype)
+
+    def _buffer(self, name, before, after):
+        *gaps, slack = (
+            np.full(size, UNUSED, before[0].dtype)
+            for size in (*self._gaps[: len(before)], self._slack)
+        )
+        for target, items in ((self.arguments, before), (self.expected, after)):
+            pieces = [*(piece for pair in zip(gaps, items, strict=True) for piece in pair), slack]
+            target[f"{name}_buffer"] = np.concatenate(
+                pieces if items is before else [*map(exact, pieces)]
+            )
+        offsets = np.cumsum([len(gap) + len(before[0]) for gap in gaps]) - len(before[0])
+        self.arguments |= {f"{name}_offset": int(offsets[0]), f"{name}_offsets": offsets.tolist()}
+
+    def _cells(self, **values):
+        for name, (before, after) in values.items():
+            self._buffer(name, [np.array(before, self.dtype, ndmin=1)], [np.array(after, ndmin=1)])
+
+    def _rotg(self, family, seed):
+        self._cells(sa=(3, 5), sb=(4, 5 / 3), sc=(0, 0.6), ss=(0, 0.8))
+
+    def _rotmg(self, family, seed):
+        self._cells(sd1=(1, 0.8), sd2=(1, 0.8), sx1=(2, 2.5), sy1=(1, 1))
+        self._cells(sparam=([9] * 5, [0, 9, -0.5, 0.5, 9]))
+
+    def _im2col(self, family, seed):
+        image = np.random.default_rng(seed).integers(-9, 9, (2, 5, 6)).astype(self.dtype)
+        padded = np.pad(image, [(0, 0), (1, 1), (0, 0)])
+        windows = np.lib.stride_tricks.sliding_window_view(padded, (2, 5), axis=(1, 2))
+        columns = windows[:, ::2, :, :, ::2].transpose(0, 3, 4, 1, 2).reshape(-1)
+        self._cells(im=(image.reshape(-1),) * 2, col=(np.zeros_like(columns), columns))
+        self.arguments |= dict(
+            zip(self.parameters, (2, 5, 6, 2, 3, 1, 0, 2, 1, 1, 2), strict=False)
+        )
+
+    def _classic(self, family, seed):
+        plain = family.removesuffix("Batched")
+        count = 1 if plain == family else ITEMS
+        problems = [Problem(plain, self.dtype, seed, i, is_clblast=True) for i in range(count)]
+        first = problems[0]
+        for name in self.parameters:
+            stem, _, part = name.rpartition("_")
+            operand = "a" if stem == "ap" else stem
+            if name in FLAGS:
+                start, letters, key = FLAGS[name]
+                self.arguments[name] = start + letters.index(getattr(first, key))
+            elif part == "buffer" and operand in first.operands:
+                before = [each.operands[operand].memory for each in problems]
+                self._buffer(stem, before, [each.expected[operand] for each in problems])
+            elif name == "sparam_buffer":
+                self._cells(sparam=(first.param,) * 2)
+            elif part == "buffer":
+                dtype = np.dtype(np.uint32) if plain.startswith("i") else self.dtype
+                self._buffer(stem, [np.zeros(1, dtype)], [np.array([first.result])])
+            elif part in ("ld", "inc"):
+                self.arguments[name] = first.operands[stem].step
+            elif name in ("alphas", "betas"):
+                self.arguments[name] = [getattr(first, name[:-1])] * ITEMS
+            elif not part.startswith("offset"):
+                self.arguments[name] = ITEMS if name == "batch_count" else getattr(first, name)
