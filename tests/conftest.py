@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +10,7 @@ from tests.support.stage import Stage
 # PoCL would compile each kernel a second time, for its exact launch.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 os.environ.pop("ANYBLAS_DEVICE", None)
+os.environ["ANYBLAS_TUNING_FILE"] = str(Path(__file__).with_name("no-such-tuning.json"))
 
 settings.register_profile(
     "seeded",

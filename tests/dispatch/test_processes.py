@@ -31,7 +31,8 @@ def test_threads_share_plans_but_not_arguments_or_scratch(stage):
 
 def test_import_loads_no_driver_and_no_other_library():
     loaded = output_of("import sys, anyblas; print(*{name.split('.')[0] for name in sys.modules})")
-    assert not {"cuda", "cupy", "jax", "pyopencl", "rich", "scipy", "torch"} & set(loaded.split())
+    slow = {"cuda", "cupy", "jax", "ml_dtypes", "pyopencl", "rich", "scipy", "torch"}
+    assert not slow & set(loaded.split())
 
 
 def test_a_forked_child_is_refused_the_device_but_keeps_the_host(accelerator):

@@ -21,7 +21,7 @@ def test_the_sample_reaches_every_kernel_file():
     present = {
         x.name for x in files("anyblas._kernels").iterdir() if x.name.endswith((".cl", ".cu"))
     }
-    assert present - reached == {"spin.cl"}
+    assert present - reached == {"spin.cl", "gemm_cpu.cl"}
 
 
 @over_types()

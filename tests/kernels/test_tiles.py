@@ -1,16 +1,15 @@
 """Every tuned tile gives exact products at sizes around its own, whichever the planner prefers."""
 
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 
 import anyblas
-from anyblas._core.types import PRODUCT_TYPES
+from anyblas._core.types import product_types
 from anyblas._devices import open_named
-from anyblas._planners.tiles import MmaTile, PortableTile, WgmmaTile
+from anyblas._planners.tiles import CpuTile, MmaTile, PortableTile, WgmmaTile
 from anyblas._planners.tilings import best_tiling
 from tests.support.kits import is_present, open_kit
 from tests.support.plans import planning_with
@@ -19,22 +18,26 @@ from tests.support.stage import PACKED, Layout, Stage
 from tests.support.structures import in_triangle, mirrored, times, triangular
 
 
+def tiles_for(target, dtypes):
+    """Each tile, with the transposes that it is tried with."""
+    kernels = [PortableTile if target.kind == "gpu" else CpuTile]
+    kernels += [MmaTile] * (target.cuda_capability >= 80)
+    kernels += [WgmmaTile] * (target.cuda_capability == 90)
+    for kernel, dtype, precision in product(kernels, dtypes, ("ieee", "tf32", "tf32x3", "3m")):
+        for tile in kernel.tuned_for(target, dtype, precision):
+            yield tile, ("NN", "NC", "TN", "CT")
+    if target.kind == "cpu":  # Compiling is slow there, so a few stand in for a GPU's tiles.
+        yield from ((tile, ("NN",)) for tile in PortableTile.tuned_for(target, S))
+        yield PortableTile.tuned_for(target, Z)[-1], ("CT", "NC")
+        yield PortableTile.tuned_for(target, H)[-1], ("TN",)
+
+
 def every_tile(dtypes):
     for kind in filter(is_present, ("cuda", "opencl")):
-        target = open_named(kind, "name").target
-        # Compiling is slow on a CPU, so there one type and one layout stand in for a GPU's tiles.
-        on_gpu, kernels = target.kind == "gpu", [PortableTile]
-        kernels += [MmaTile] * (target.cuda_capability >= 80) + [WgmmaTile] * (
-            target.cuda_capability == 90
-        )
-        types = dtypes if on_gpu else (S,)
-        transposes = ("NN", "NC", "TN", "CT") if on_gpu else ("NN",)
-        for kernel, dtype, precision in product(kernels, types, ("ieee", "tf32", "tf32x3", "3m")):
-            for tile in kernel.tuned_for(replace(target, kind="gpu"), dtype, precision):
-                size = "x".join(map(str, (*tile.size, tile.cluster)))
-                yield pytest.param(
-                    kind, tile, transposes, id=f"{kind}-{tile.family()}-{dtype}-{precision}-{size}"
-                )
+        for tile, transposes in tiles_for(open_named(kind, "name").target, dtypes):
+            size = "x".join(map(str, (*tile.size, tile.cluster)))
+            label = f"{kind}-{tile.family()}-{tile.dtype}-{tile.precision}-{size}"
+            yield pytest.param(kind, tile, transposes, id=label)
 
 
 def over_tiles(*dtypes):
@@ -44,7 +47,7 @@ def over_tiles(*dtypes):
 @contextmanager
 def only_this(tile):
     def choose(tiles, *problem):
-        assert tile in tiles or isinstance(tile, PortableTile)
+        assert tile in tiles or isinstance(tile, PortableTile | CpuTile)
         return best_tiling([tile], *problem)
 
     with (
@@ -70,7 +73,7 @@ def test_tile(kind, tile, transposes):
         for ((m, n, k), layout), (trans_a, trans_b) in product(problems, transposes):
             stage = Stage(open_kit(kind))
             a, b = stage.integers(dtype, 2, m, k, most=1), stage.integers(dtype, k, n, most=1)
-            c = stage.integers(PRODUCT_TYPES[dtype][0], 2, m, n)
+            c = stage.integers(product_types(dtype)[0], 2, m, n)
             operands = [stage.put(each, layout) for each in (op(a, trans_a), op(b, trans_b), c)]
             options = {"trans_a": trans_a, "trans_b": trans_b, "precision": tile.precision}
             beta = 2 * (trans_a == "N")

@@ -1,16 +1,19 @@
 """Plans, checked without a device."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
 import anyblas
 from anyblas._core.plan import Memory, Value
 from anyblas._kernels import source_of
-from tests.support.plans import A100, H100, SMALL_GPU, Recorder, call_every_family
+from tests.support.plans import A100, CPU, H100, SMALL_GPU, Recorder, call_every_family
 from tests.support.reference import B, D, H, S, Z, over_types
 
-targets = pytest.mark.parametrize("target", [A100, H100, SMALL_GPU], ids=lambda each: each.model)
+targets = pytest.mark.parametrize(
+    "target", [A100, H100, SMALL_GPU, CPU], ids=lambda each: each.model
+)
 
 
 def declared_parameters(kernel):
@@ -24,7 +27,7 @@ def declared_parameters(kernel):
 @over_types()
 @targets
 def test_arguments_match_the_kernels_parameters(target, dtype):
-    device = Recorder(target)
+    device = Recorder(replace(target, has_float64=True))
     call_every_family(device, dtype)
     for launch in device.launches:
         first, *declared = declared_parameters(launch.kernel)

@@ -21,7 +21,7 @@ TYPE_ERRORS = {
     "gesv: out is not a tuple, but must be a tuple of 2": lambda out: anyblas.gesv(
         a[:3], x, out=out
     ),
-    "gesv: out[1] has type float64, but must be an array of int32": lambda out: anyblas.gesv(
+    "gesv: out[1] has type float64, but must have int32": lambda out: anyblas.gesv(
         a[:3], x, out=(out, np.zeros(()))
     ),
     "herk: alpha is complex, but must be real": lambda out: anyblas.herk(z[None], alpha=1j),

@@ -17,7 +17,8 @@ from anyblas._dispatch.routine import forget_prepared_calls
 
 A100 = Target("cuda", "gpu", "sm_80", "A100", 108, 1024, 163 << 10, 40 << 20)
 H100 = Target("cuda", "gpu", "sm_90", "H100", 132, 1024, 227 << 10, 50 << 20)
-SMALL_GPU = Target("opencl", "gpu", "", "small", 8, 128, 16 << 10, 1 << 20)
+SMALL_GPU = Target("opencl", "gpu", "", "small", 8, 64, 16 << 10, 1 << 20, has_float64=False)
+CPU = Target("opencl", "cpu", "", "cpu", 8, 4096, 32 << 10, 32 << 20)
 
 
 class Recorder(Accelerator):

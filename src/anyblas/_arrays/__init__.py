@@ -10,7 +10,6 @@ import numpy as np
 from anyblas._arrays.library import Library, Reading
 from anyblas._arrays.numpy import LIBRARY as NUMPY
 from anyblas._core.errors import DeviceError
-from anyblas._core.types import BFLOAT16
 
 #: The adapter's module, by the top-level package in which an array's class is defined.
 _ADAPTERS = {
@@ -54,7 +53,7 @@ def _read_by_protocol(array: Any) -> Reading:
 def _reader_for(kind: type) -> Callable[[Any], Reading]:
     if kind is type(None):
         return lambda argument: ABSENT
-    if issubclass(kind, numbers.Real | np.bool_ | BFLOAT16.type):
+    if issubclass(kind, numbers.Real | np.bool_) or kind.__name__ == "bfloat16":
         return _read_real
     if issubclass(kind, numbers.Complex):
         return _read_complex

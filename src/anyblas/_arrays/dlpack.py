@@ -47,13 +47,12 @@ class DlpackLibrary(ForeignLibrary):
 
     def describe(self, form: Any) -> Description:
         _, code, shape, steps, residue, (device_type, index), flags = form
-        if code not in capsules.TYPES:
+        if (dtype := capsules.type_of(*code)) is None:
             raise TypeError(f"has the DLPack type {code}, which no routine takes")
         if device_type not in _ON_HOST + _ON_CUDA:
             raise ValueError(
                 f"is on DLPack device type {device_type}, but must be on a CPU or CUDA"
             )
-        dtype = capsules.TYPES[code]
         steps = dense_strides(shape, 1) if steps is None else steps
         strides = tuple(step * dtype.itemsize for step in steps)
         return Description(

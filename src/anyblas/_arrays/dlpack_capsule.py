@@ -4,22 +4,24 @@ import ctypes
 from typing import Any, Final
 
 from anyblas._core.capsules import address_in, name_of
-from anyblas._core.types import BFLOAT16, SCALAR_TYPES, DType
+from anyblas._core.types import SCALAR_TYPES, DType, type_named
 
 CPU: Final = 1
 CUDA: Final = 2
 PINNED: Final = 3
 MANAGED: Final = 13
 
-_KIND_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
+#: The names of types, by their code and without their bits.
+_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
 
 
 def type_code(dtype: DType) -> int:
-    return 4 if dtype == BFLOAT16 else _KIND_CODES[dtype.kind]
+    return next(code for code, kind in _KINDS.items() if dtype.name.startswith(kind))
 
 
-#: Types by their code, bits and lanes.
-TYPES: Final = {(type_code(dtype), 8 * dtype.itemsize, 1): dtype for dtype in SCALAR_TYPES}
+def type_of(code: int, bits: int, lanes: int) -> DType | None:
+    name = f"{_KINDS.get(code)}{bits}".replace("bool8", "bool")
+    return type_named(name) if lanes == 1 and name in SCALAR_TYPES.names else None
 
 
 class Tensor(ctypes.Structure):

@@ -6,12 +6,11 @@ import torch
 
 from anyblas._arrays.library import Allocator, Description, Library, Reading
 from anyblas._core.operand import PACK_BYTES, Operand, Order, Shape, dense_strides
-from anyblas._core.types import SCALAR_TYPES, DType
+from anyblas._core.types import SCALAR_TYPES, DType, type_named
 from anyblas._devices import open_indexed
 from anyblas._devices.device import HOST, Place, Stream
 
-_TORCH_TYPES = {dtype: getattr(torch, dtype.name) for dtype in SCALAR_TYPES}
-_NUMPY_TYPES = {theirs: ours for ours, theirs in _TORCH_TYPES.items()}
+_TYPE_NAMES = {getattr(torch, name): name for name in SCALAR_TYPES.names}
 _COMPLEX_TYPES = frozenset({torch.complex64, torch.complex128})
 
 
@@ -46,11 +45,11 @@ class TorchLibrary(Library):
 
     def describe(self, form: Any) -> Description:
         _, torch_type, shape, steps, residue, device, conjugated, negated = form
-        if torch_type not in _NUMPY_TYPES:
+        if torch_type not in _TYPE_NAMES:
             raise TypeError(f"has type {torch_type}, which no routine takes")
         if device.type not in ("cpu", "cuda") or (device.type == "cuda" and torch.version.hip):
             raise ValueError(f"is on {device}, but must be on the CPU or on an NVIDIA GPU")
-        dtype = _NUMPY_TYPES[torch_type]
+        dtype = type_named(_TYPE_NAMES[torch_type])
         steps = dense_strides(shape, 1) if steps is None else steps
         strides = tuple(step * dtype.itemsize for step in steps)
         operand = Operand(0, dtype, tuple(shape), strides, 0, residue, conjugated, negated)
@@ -58,7 +57,7 @@ class TorchLibrary(Library):
         return Description(place, operand)
 
     def allocator(self, shape: Shape, dtype: DType, order: Order, place: Place) -> Allocator:
-        steps, torch_type = dense_strides(shape, 1, order), _TORCH_TYPES[dtype]
+        steps, torch_type = dense_strides(shape, 1, order), getattr(torch, dtype.name)
         device = torch.device("cpu" if place is HOST else place.name)
         return lambda stream: torch.empty_strided(shape, steps, dtype=torch_type, device=device)
 

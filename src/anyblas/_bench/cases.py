@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
-from anyblas._core.types import BFLOAT16, COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64, DType
+from anyblas._core.types import FLOATING_TYPES, DType
 
-TYPES = {"H": FLOAT16, "B": BFLOAT16, "S": FLOAT32, "D": FLOAT64, "C": COMPLEX64, "Z": COMPLEX128}
+TYPES = dict(zip("HBSDCZ", FLOATING_TYPES, strict=True))
 BATCHED_ORDERS = (4, 8, 16, 32, 64, 128)
+#: The groups that the name "core" stands for. The others repeat their cases in other forms.
+CORE = "level1", "level2", "extensions", "gemm", "level3", "batched-blas", "batched-solvers"
 
 
 @dataclass(frozen=True)
@@ -173,7 +175,7 @@ def all_cases() -> list[Case]:
     ]
 
 
-def _shrunk(case: Case) -> Case:
+def shrunk(case: Case) -> Case:
     """The same kind of shape, at a size that suits a CPU."""
 
     def shrink(size: int) -> int:
@@ -185,10 +187,16 @@ def _shrunk(case: Case) -> Case:
     return replace(case, sizes=tuple(map(shrink, case.sizes)), count=count)
 
 
+def shifted(case: Case) -> Case:
+    """The same case with each size a little smaller, and so no longer round."""
+    return replace(case, sizes=tuple(size - max(1, size // 27) for size in case.sizes))
+
+
 def select_cases(
     groups: list[str] | None, routines: list[str] | None, letters: list[str] | None, *, small: bool
 ) -> list[Case]:
     cases = everything = all_cases()
+    groups = groups and [x for name in groups for x in (CORE if name == "core" else [name])]
     for option, field, wanted in (
         ("--group", "group", groups),
         ("--routine", "routine", routines),
@@ -205,4 +213,4 @@ def select_cases(
             cases = [case for case in cases if getattr(case, field) in chosen]
     if not cases:
         raise ValueError("no case passes all of those filters")
-    return [_shrunk(case) for case in cases] if small else cases
+    return [shrunk(case) for case in cases] if small else cases

@@ -9,7 +9,8 @@ from typing import Any
 import anyblas
 from anyblas._bench.cases import BATCHED_ORDERS, Case, batch_of
 from anyblas._bench.report import Measurement, Results
-from anyblas._bench.runner import Runner, tolerance
+from anyblas._bench.runner import Stopwatch, model_of
+from anyblas._bench.subject import tolerance
 from anyblas._core.errors import DeviceError
 from anyblas._devices.device import Accelerator, Place
 
@@ -17,13 +18,9 @@ from anyblas._devices.device import Accelerator, Place
 _Pair = tuple[Callable[[], Any], Callable[[], Any]]
 
 
-def torch_on(place: Place, option: str) -> Any:
+def require_cuda(place: Place, option: str) -> None:
     if not isinstance(place, Accelerator) or place.target.language != "cuda":
         raise ValueError(f"{option} needs a CUDA device, and the device is {place.name}")
-    try:
-        return import_module("torch")
-    except ImportError:
-        raise DeviceError(f"{option} needs PyTorch. Install it with CUDA support.") from None
 
 
 def _cases() -> Iterator[Case]:
@@ -59,15 +56,19 @@ def _pair(case: Case, torch: Any, device: str) -> _Pair:
 
 
 def measure_against_torch(place: Place) -> Results:
-    torch, measurements = torch_on(place, "--torch"), []
-    runner = Runner(place)
+    require_cuda(place, "--torch")
+    try:
+        torch = import_module("torch")
+    except ImportError:
+        raise DeviceError("--torch needs PyTorch. Install it with CUDA support.") from None
+    watch, measurements = Stopwatch(place), []
     for case in _cases():
         ours, theirs = _pair(case, torch, place.name)
         mine, peers = ours(), theirs()
         difference = float((mine - peers).abs().max() / peers.abs().max())
-        our_time, their_time = runner.medians([ours, theirs], restore=lambda: None)
+        our_time, their_time = watch.medians([ours, theirs], restore=lambda: None)
         is_correct = difference <= tolerance(case)
         measurements.append(
             Measurement(case, our_time, their_time, None, None, difference, is_correct)
         )
-    return Results(place.name, runner.model, f"PyTorch {torch.__version__}", measurements)
+    return Results(place.name, model_of(place), f"PyTorch {torch.__version__}", measurements)

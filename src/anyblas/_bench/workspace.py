@@ -18,7 +18,7 @@ _DISTINCT = 101
 
 
 class Workspace:
-    def __init__(self, timer: Timer, *, trmm_has_output: bool) -> None:
+    def __init__(self, timer: Timer, *, trmm_has_output: bool = False) -> None:
         self._timer = timer
         self._random = np.random.default_rng(0)
         #: cuBLAS's trmm writes a third matrix. Those of other peers work in place.

@@ -21,6 +21,10 @@ def cache_folder() -> Path:
     return Path(chosen) if chosen else platformdirs.user_cache_path("anyblas")
 
 
+def entries() -> list[Path]:
+    return list(cache_folder().glob("[0-9a-f]" * 64 + ".bin"))
+
+
 def cached_binary(
     build: Callable[[], bytes], *, source: str, options: str, compiler: str, target: str
 ) -> bytes:

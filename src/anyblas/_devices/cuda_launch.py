@@ -71,7 +71,8 @@ def bind(
         layout.argument(argument)
 
     pack_into = struct.Struct("=" + "".join(layout.formats)).pack_into
-    gather, constants = itemgetter(*layout.indices), layout.constants
+    # pack_into first takes the buffer and an offset, which come last among the sources.
+    gather, constants = itemgetter(-1, -2, *layout.indices), layout.constants
     launch_kernel, handle = bare_function("cuLaunchKernelEx"), ctypes.c_void_p(function)
     encoders = [(each.slot, encoder(each)) for each in tensors]
 
@@ -83,10 +84,10 @@ def bind(
         if current[0] != wanted_context:
             with context:
                 return launcher(values, owners, stream, scratch)
-        sources: list[Any] = [*values, scratch, stream, *constants]
+        sources: list[Any] = [*values, scratch, stream, *constants, 0, packed]
         for slot, encode in encoders:
-            sources.append(encode(sources[slot]))
-        pack_into(packed, 0, *gather(sources))
+            sources.insert(-2, encode(sources[slot]))
+        pack_into(*gather(sources))
         if status := launch_kernel(config, handle, None, extra):
             raise failure(status, "launching a kernel")
         return None
@@ -99,7 +100,7 @@ class _Layout:
 
     def __init__(self, stream_index: int, tensor_maps: int, has_tables: bool) -> None:
         self._has_tables = has_tables
-        self._next_map = -tensor_maps
+        self._next_map = -tensor_maps - 2
         self.stream_index = stream_index
         self.formats: list[str] = []
         self.indices: list[int] = []

@@ -28,6 +28,8 @@ MOST_THREADS = 2**30
 #: Scratch memory up to this size is kept for a queue's next call, since buffers are slow to make.
 _RETAINED_BYTES = 64 << 20
 _OPTIONS = "-cl-std=CL1.2 -w"
+#: A simulator may claim both. It then counts as a GPU.
+_BOTH_KINDS = cl.device_type.CPU | cl.device_type.GPU
 
 _OPENING = threading.RLock()
 _OPEN: "WeakValueDictionary[tuple[int, int], OpenclDevice]" = WeakValueDictionary()
@@ -103,7 +105,7 @@ def _target_of(hardware: Any) -> Target:
         architecture = f"sm_{major}{minor}"
     return Target(
         language="opencl",
-        kind="cpu" if hardware.type & cl.device_type.CPU else "gpu",
+        kind="cpu" if hardware.type & _BOTH_KINDS == cl.device_type.CPU else "gpu",
         architecture=architecture,
         model=hardware.name.strip(),
         units=hardware.max_compute_units,

@@ -16,6 +16,7 @@ from anyblas._core.types import (
     INT32,
     SCALAR_TYPES,
     DType,
+    Types,
     accumulator_of,
     is_complex,
     real_of,
@@ -93,10 +94,10 @@ class Call:
             kind, f"{name} is {given!r}, but must be {_listed([*map(repr, choices)])}"
         )
 
-    def require_type(self, allowed: Sequence[DType] = FLOATING_TYPES) -> None:
+    def require_type(self, allowed: Types = FLOATING_TYPES) -> None:
         if self.dtype not in allowed:
-            complaint = f"{self.first.name} has type {self.dtype}, but must be {_listed(allowed)}"
-            raise self.refuse(TypeError, complaint)
+            complaint = f"has type {self.dtype}, but must be {_listed(allowed.names)}"
+            raise self.refuse(TypeError, f"{self.first.name} {complaint}")
         self._check_device_has(self.dtype)
 
     def operand(self, name: str, core: Shape | None = None, dtype: DType | None = None) -> Operand:

@@ -15,6 +15,9 @@ from anyblas._dispatch.signature import Signature
 Describe = Callable[..., Operation]
 
 _PREPARED_CALLS = 4096
+#: Each routine's latest call. Loops repeat theirs, and forms are quicker to compare than to hash.
+_LATEST: "dict[Routine, tuple[Any, Any, Any]]" = {}
+_NO_CALL = None, None, None
 
 
 class Routine:
@@ -33,7 +36,10 @@ class Routine:
                 forms.append(form)
                 values.append(value)
                 owners.append(owner)
-            run = _prepare(self, flags, *forms)
+            latest_forms, latest_flags, run = _LATEST.get(self, _NO_CALL)
+            if forms != latest_forms or flags != latest_flags:
+                run = _prepare(self, flags, *forms)
+                _LATEST[self] = forms, flags, run
         except Exception:
             self._explain(arguments, flags)
             raise
@@ -86,6 +92,7 @@ def routine(
 
 def forget_prepared_calls() -> None:
     _prepare.cache_clear()
+    _LATEST.clear()
 
 
 # A forked child must meet the check that a device makes when it is looked up.

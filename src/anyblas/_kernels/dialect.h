@@ -1,7 +1,8 @@
 // The few words in which OpenCL C and CUDA differ.
 //
 // Every kernel is launched as a line of groups of GROUP_SIZE threads, takes LAUNCH_PARAMETERS
-// first, and calls enter_group() before it touches memory or uses its `batch`.
+// first, and calls enter_group() before it touches memory or uses its `batch`. It states what
+// it needs of its parameters with REQUIRE, so that a bad candidate of the tuner cannot compile.
 
 #ifndef HAS_TABLES  // See layout.h.
 #define HAS_TABLES 0
@@ -27,6 +28,7 @@ typedef unsigned char uchar;
 #define SHARED __shared__
 #define ALIGNED(bytes) __align__(bytes)
 #define HAS_FLOAT64 1
+#define REQUIRE(name, condition) static_assert(condition, #name)
 
 // A plain store of 16 bytes may be split, when the compiler merges it with others of single words.
 DEVICE void store_16_bytes(uint4 *pointer, uint4 bits) {
@@ -107,6 +109,7 @@ typedef ulong uint64;
 #define LOCAL __local
 #define SHARED __local
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define REQUIRE(name, condition) typedef char name[(condition) ? 1 : -1]
 
 #define store_16_bytes(pointer, bits) (*(pointer) = (bits))
 #define copy_unit_to_local(to, from) (*(to) = *(from))

@@ -17,6 +17,11 @@
 #define PACKS_IN(tile) ((tile) * TILE_K / PACK)
 #define FETCHES ((PACKS_IN(TILE_M > TILE_N ? TILE_M : TILE_N) + GROUP_SIZE - 1) / GROUP_SIZE)
 
+REQUIRE(a_thread_has_whole_runs, THREAD_M % RUN == 0 && THREAD_N % RUN == 0);
+REQUIRE(lines_are_whole_packs, TILE_M % PACK == 0 && TILE_N % PACK == 0 && TILE_K % PACK == 0);
+REQUIRE(a_group_spans_any_line, GROUP_SIZE * PACK % TILE_M == 0 &&
+        GROUP_SIZE * PACK % TILE_N == 0 && GROUP_SIZE * PACK % TILE_K == 0);
+
 // A thread's part in moving one operand. A line is a row or column that is contiguous in memory.
 typedef struct {
     int tile;

@@ -12,6 +12,8 @@
 #define STRIP (LAYERS * COLUMNS)
 #define TILE (LANES * ROWS)
 #define SUM_LOADS 4
+REQUIRE(each_element_has_a_bit, ROWS * COLUMNS <= 32);
+REQUIRE(a_group_spans_a_strip, LANES <= GROUP_SIZE && STRIP <= GROUP_SIZE);
 
 typedef struct {
     int64 count;

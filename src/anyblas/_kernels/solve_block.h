@@ -6,6 +6,7 @@
 
 #define LAYERS (GROUP_SIZE / BLOCK)
 #define CHUNK (LAYERS * LOADS)
+REQUIRE(a_group_spans_a_chunk, BLOCK <= GROUP_SIZE && CHUNK <= GROUP_SIZE);
 
 typedef struct {
     value triangle[BLOCK][BLOCK + 1];

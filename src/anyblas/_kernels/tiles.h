@@ -24,6 +24,8 @@ typedef struct {
 // Element p COLUMNS + q of a thread is p lanes below its first, and q to the right.
 #define ELEMENTS (ROWS * COLUMNS)
 typedef struct { input at[ELEMENTS]; } Tile;
+REQUIRE(each_element_has_a_bit, ELEMENTS < 32);
+REQUIRE(a_group_spans_a_tile, LANES <= GROUP_SIZE && TILE_COLUMNS <= GROUP_SIZE);
 
 DEVICE Spot spot_of(int64 group, const Tiling tiling) {
     const int lane_bits = tiling.lane_bits, layer_bits = tiling.layer_bits;

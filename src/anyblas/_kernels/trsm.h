@@ -154,7 +154,7 @@ DEVICE void solve_block(const Strip strip, int row, const Exchange exchange, LOC
                     obtain(exchange, i, cell.j, previews[c], row - i <= HEIGHT);
             if (cell.exists && i + PANEL < row) previews[c] = preview(exchange, i + PANEL, cell.j);
         }
-        synchronize_group();
+        synchronize_group_globally();  // `out` may be b, which other threads have read.
 #pragma unroll 1
         for (int first = 0; first < PANEL; first += ROWS) {
             const int turn = column + first - row;

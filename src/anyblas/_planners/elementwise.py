@@ -167,7 +167,7 @@ def plan_convert(convert: operations.Convert, target: Target, scratch: Scratch) 
     arguments: dict[str, Argument] = {
         "out": batch.memory(convert.out),
         "x": batch.memory(convert.x),
-        "x_type": SCALAR_TYPES.index(convert.x.dtype) + 1,  # As types.h numbers them.
+        "x_type": SCALAR_TYPES.names.index(convert.x.dtype.name) + 1,  # As types.h numbers them.
         "added": convert.added,
     }
     return [thread_per_item("convert.cl", "convert", batch, target, arguments)]

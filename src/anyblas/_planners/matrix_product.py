@@ -14,7 +14,7 @@ from anyblas._planners.factors import Factors, Place
 from anyblas._planners.matrix_vector import is_along_rows
 from anyblas._planners.results import Result
 from anyblas._planners.small_products import small_product
-from anyblas._planners.tiles import MmaTile, PortableTile, Tile, WgmmaTile
+from anyblas._planners.tiles import CpuTile, MmaTile, PortableTile, Tile, WgmmaTile
 from anyblas._planners.tilings import Sizes, Tiling, best_tiling
 
 #: An operand is worth packing for the tensor cores when each element is used this often, and the
@@ -98,7 +98,8 @@ def _prepared(
     )
     if precision == "tf32x3":
         a, b = packer.split(a), packer.split(b)
-    return replace(factors, a=a, b=b), tiles or PortableTile.tuned_for(target, a.dtype)
+    tiles = tiles or CpuTile.tuned_for(target, a.dtype) or PortableTile.tuned_for(target, a.dtype)
+    return replace(factors, a=a, b=b), tiles
 
 
 def _needs_copy(panel: Operand, work: int, along_depth: bool, precision: str) -> bool | None:

@@ -72,9 +72,12 @@ def plan_solve(solve: Solve, target: Target, scratch: Scratch) -> list[Launch]:
         groups, solved = ceil_div(batch.count, size), system.solved(scratch)
         return [system.launch("solve_threads.cl", groups, {"GROUP_SIZE": size}, solved=solved)]
 
-    constants = {"GROUP_SIZE": group_size, "BLOCK": tuning["block"], "LOADS": tuning["loads"]}
+    block = tuning["block"]
+    while 2 * block**2 * accumulator_of(out.dtype).itemsize > target.local_bytes:
+        block //= 2
+    constants = {"GROUP_SIZE": group_size, "BLOCK": block, "LOADS": min(tuning["loads"], block)}
     fills_device = batch.count >= target.units
-    if target.cuda_capability >= 70 and order > _FEW_BLOCKS * tuning["block"] and not fills_device:
+    if target.cuda_capability >= 70 and order > _FEW_BLOCKS * block and not fills_device:
         return _chained(system, constants | {"PATIENCE": tuning["patience"]}, target, scratch)
     is_narrow = matrix.region.width <= tuning["panel"]
     return _by_panels(

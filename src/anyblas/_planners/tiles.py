@@ -108,6 +108,25 @@ class PortableTile(Tile):
 
 
 @dataclass(frozen=True)
+class CpuTile(Tile):
+    FILE = "gemm_cpu.cl"
+
+    part: tuple[int, int] = (6, 16)
+
+    @property
+    def group_size(self) -> int:
+        return 1
+
+    def local_bytes(self, along_depth: AlongDepth) -> int:
+        m, n, k = self.size
+        return (m * n + (m + n) * k) * accumulator_of(self.dtype).itemsize
+
+    def constants(self, factors: Factors, result: Result) -> dict[str, int]:
+        names = "TILE_M", "TILE_N", "TILE_K", "PART_M", "PART_N", "GROUP_SIZE"
+        return dict(zip(names, (*self.size, *self.part, 1), strict=True))
+
+
+@dataclass(frozen=True)
 class MmaTile(Tile):
     FILE = "gemm_mma.cu"
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from anyblas._core.operations import MatrixProduct, RankKUpdate
 from anyblas._core.structure import Kind
-from anyblas._core.types import PRODUCT_TYPES
+from anyblas._core.types import FACTOR_TYPES
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
 from anyblas._routines import Array, Scalar
@@ -66,7 +66,7 @@ def gemmt(
 def _describe(
     call: Call, trans_a: object, trans_b: object, precision: object, out_dtype: object
 ) -> MatrixProduct:
-    call.require_type(list(PRODUCT_TYPES))
+    call.require_type(FACTOR_TYPES)
     method = method_of(call, precision)
     a, b = call.matrix("a", "trans_a", trans_a), call.matrix("b", "trans_b", trans_b)
     rows, depth = a.shape[-2:]

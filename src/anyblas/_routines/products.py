@@ -6,7 +6,7 @@ import numpy as np
 
 from anyblas._core.operations import MatrixProduct, RankKUpdate, Rest
 from anyblas._core.structure import Kind, Structure
-from anyblas._core.types import PRODUCT_TYPES, DType
+from anyblas._core.types import DType, product_types
 from anyblas._dispatch.call import Call
 
 _PRECISIONS = ("ieee", "tf32", "tf32x3", "3m")
@@ -27,7 +27,7 @@ def triangle_of(
 
 
 def result_type(call: Call, out_dtype: Any) -> DType:
-    allowed = PRODUCT_TYPES[call.dtype]
+    allowed = product_types(call.dtype)
     if out_dtype is not None:
         name, given = "out_dtype is", _type_name(out_dtype)
     elif source := call.arrays.get("out") or call.arrays.get("c"):

@@ -2,17 +2,14 @@
 
 import operator
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Any
 from warnings import warn
 
-import numpy as np
-
-import anyblas
 from anyblas import _tuning
-from anyblas._core.types import COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64, real_of
+from anyblas._core.types import COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64
 from anyblas._devices import backend
 from anyblas._dispatch.routine import forget_prepared_calls
+from anyblas._routines.warming import types_of, warm
 from anyblas.clblast import _enums as enums
 from anyblas.clblast._errors import RefusalError, reported
 
@@ -33,8 +30,6 @@ _CLBLAST_FAMILIES = {
     *("XgemmDirect", "Copy", "Pad", "Transpose", "Padtranspose", "Invert", "KernelSelection"),
     *("GemmRoutine", "TrsvRoutine"),
 }
-#: Large enough for the kernels that real calls use.
-_FILLING_ORDER = 96
 
 
 def _place_of(device: Any) -> Any:
@@ -56,26 +51,8 @@ def CLBlastFillCache(device: Any) -> None:
     """Compile the commonest kernels for a PyOpenCL device, in each type that it has."""
     with reported("CLBlastFillCache"):
         place = _place_of(device)
-        for dtype in _TYPES.values():
-            if place.target.has_float64 or real_of(dtype) != FLOAT64:
-                identity = np.eye(_FILLING_ORDER, dtype=dtype)
-                _call_commonest(import_module("pyopencl.array").to_device(place.queue, identity))
-        place.queue.finish()
-
-
-def _call_commonest(a: Any) -> None:
-    x = anyblas.copy(a[0])
-    for routine in (anyblas.axpy, anyblas.dotc, anyblas.gerc):
-        routine(x, x)
-    for reduce in (anyblas.nrm2, anyblas.asum, anyblas.iamax):
-        reduce(x)
-    for trans in "NT":
-        anyblas.gemv(a, x, trans=trans)
-        anyblas.gemm(a, a, trans_a=trans)
-        anyblas.gemm(a, a, trans_a=trans, trans_b="T")
-    anyblas.hemv(a, x, uplo="L")
-    anyblas.trsv(a, x, uplo="L")
-    anyblas.trsm(a, a, uplo="L")
+        for dtype in set(types_of(place)) & {*_TYPES.values()}:
+            warm(place, dtype)
 
 
 def CLBlastOverrideParameters(

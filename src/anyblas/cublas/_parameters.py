@@ -19,7 +19,7 @@ import numpy as np
 
 from anyblas._classic.pointers import Pointer, pointer_to
 from anyblas._classic.views import Argument, BadArgumentError
-from anyblas._core.types import BFLOAT16, INT8, INT32, INT64, UINT8, DType, is_complex, real_of
+from anyblas._core.types import INT8, INT32, INT64, UINT8, DType, is_complex, real_of
 from anyblas._devices.device import HOST, Place
 from anyblas._routines.transfers import to_host
 from anyblas.cublas import _enums as enums
@@ -182,7 +182,7 @@ class Number(ByMode):
         dtype = self.typing(call)
         if dtype in (INT8, COMPLEX_INT8):
             raise UnsupportedError(f"{name} cannot be of bytes")
-        if not isinstance(given, numbers.Number | BFLOAT16.type):
+        if not isinstance(given, numbers.Number | np.generic):
             scalar = super().for_body(name, given, call).scalar().checked()
             return to_host(scalar)[()] if call.is_host_mode else scalar
         if isinstance(given, complex | np.complexfloating) and not is_complex(dtype):
@@ -193,7 +193,7 @@ class Number(ByMode):
             return dtype.type(given)
 
     def for_c(self, name: str, given: Any, call: Invocation) -> Any:
-        if not isinstance(given, numbers.Number | BFLOAT16.type):
+        if not isinstance(given, numbers.Number | np.generic):
             scalar = super().for_body(name, given, call).scalar()
             return call.address(scalar.checked().start, self._home(call))  # Null would crash it.
         near = call.argument(name, None, self.typing(call), self._home(call))

@@ -5,7 +5,6 @@ from typing import Any, Final
 import numpy as np
 
 from anyblas._core.types import (
-    BFLOAT16,
     COMPLEX64,
     COMPLEX128,
     FLOAT16,
@@ -15,10 +14,12 @@ from anyblas._core.types import (
     INT32,
     DType,
     is_complex,
+    type_named,
 )
 from anyblas.cublas import _enums as enums
 from anyblas.cublas._errors import UnsupportedError
 
+BFLOAT16: Final = type_named("bfloat16")
 #: NumPy has no such type, so arrays of it are int8, with the two parts in turn.
 COMPLEX_INT8: Final[DType] = np.dtype([("re", INT8), ("im", INT8)])
 

@@ -2,15 +2,10 @@ import json
 from dataclasses import replace
 
 import pytest
-from typer.testing import CliRunner
 
 import anyblas
 from anyblas._bench import cases
-from anyblas._cli import app
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, [str(each) for each in arguments])
+from tests.support.command import run
 
 
 @pytest.fixture
@@ -30,12 +25,6 @@ def tiny_cases(monkeypatch):
     return tiny
 
 
-def test_devices_lists_each_device():
-    result = run("devices")
-    assert result.exit_code == 0
-    assert all(device.name in result.stdout for device in anyblas.devices())
-
-
 @pytest.mark.parametrize("peer", ["installed", "own", "none"])
 def test_bench_checks_and_times_every_routine(stage, peer, tiny_cases, tmp_path, monkeypatch):
     options, is_filtered = ["--interface"] * (peer == "own"), False
@@ -53,6 +42,21 @@ def test_bench_checks_and_times_every_routine(stage, peer, tiny_cases, tmp_path,
 
 
 @pytest.mark.usefixtures("tiny_cases")
+def test_bench_shifts_sizes_and_draws_its_results(tmp_path):
+    pytest.importorskip("matplotlib")
+    picture = tmp_path / "out.svg"
+    result = run("bench", "--device", "host", "--routine", "axpy", "--shift", "--plot", picture)
+    assert (result.exit_code, result.stdout.count("n=29")) == (0, 2)
+    assert "2 cases: geometric mean" in picture.read_text(encoding="utf-8")
+
+
+def test_no_shifted_size_is_round():
+    core = cases.select_cases(["core"], None, None, small=False)
+    assert len(core) == 406
+    assert all(size & (size - 1) for case in core for size in cases.shifted(case).sizes)
+
+
+@pytest.mark.usefixtures("tiny_cases")
 def test_bench_fails_on_a_wrong_result(monkeypatch):
     monkeypatch.setattr(anyblas, "scal", lambda x, alpha, out: out)
     result = run("bench", "--device", "host", "--routine", "scal")
@@ -65,6 +69,7 @@ def test_bench_fails_on_a_wrong_result(monkeypatch):
         (["--routine", "nothing"], "--routine is 'nothing', but must be among axpy"),
         (["--group", "gemm", "--routine", "axpy"], "no case passes"),
         (["--json", "/no/such/folder/out.json"], "not a folder"),
+        (["--plot", "picture.doc"], "--plot"),
         (["--overhead"], "--overhead needs a CUDA device"),
         (["--torch"], "--torch needs a CUDA device"),
     ],

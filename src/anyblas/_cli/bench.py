@@ -1,0 +1,78 @@
+"""`anyblas bench`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from anyblas._bench import plot, report
+from anyblas._bench.cases import Case, select_cases, shifted
+from anyblas._bench.overhead import measure_overhead
+from anyblas._bench.pytorch import measure_against_torch
+from anyblas._bench.runner import Runner, is_cpu, model_of
+from anyblas._cli import common
+from anyblas._devices.device import Place
+
+
+def bench(
+    device: common.DeviceName = None,
+    group: Annotated[list[str] | None, typer.Option(help="Only these, as level1 or core.")] = None,
+    routine: Annotated[list[str] | None, typer.Option(help="Only these routines, as gemv.")] = None,
+    types: Annotated[
+        list[str] | None, typer.Option("--type", help="Only these types, of H, B, S, D, C, Z.")
+    ] = None,
+    quick: Annotated[
+        bool | None,
+        typer.Option("--quick/--full", help="Small sizes or full.", show_default="quick on a CPU"),
+    ] = None,
+    shift: Annotated[
+        bool, typer.Option("--shift", help="Move every size off its round number.")
+    ] = False,
+    overhead: Annotated[
+        bool, typer.Option("--overhead", help="Time small calls beside PyTorch and CuPy instead.")
+    ] = False,
+    torch: Annotated[
+        bool, typer.Option("--torch", help="Time large calls beside PyTorch's own instead.")
+    ] = False,
+    interface: Annotated[
+        bool, typer.Option("--interface", help="Make anyblas's own C-style interface the peer.")
+    ] = False,
+    json_file: Annotated[
+        Path | None, typer.Option("--json", dir_okay=False, help="Also write the results here.")
+    ] = None,
+    picture: Annotated[
+        Path | None, typer.Option("--plot", dir_okay=False, help="Also draw them, as PNG or SVG.")
+    ] = None,
+) -> None:
+    """Check and time each case beside its peer: cuBLAS, CLBlast or SciPy.
+
+    Filters may be repeated. The status is 1 if any result is wrong.
+    """
+    with common.plain_errors():
+        for option, path in (("--json", json_file), ("--plot", picture)):
+            if path and not path.parent.is_dir():
+                raise ValueError(f"{option} is in {path.parent}, which is not a folder")
+        figure = picture and plot.new_figure(picture)
+        place = common.place_of(device)
+        if overhead:
+            results = measure_overhead(place)
+        elif torch:
+            results = measure_against_torch(place)
+        else:
+            small = is_cpu(place) if quick is None else quick
+            cases = select_cases(group, routine, types, small=small)
+            results = _measure(place, [*map(shifted, cases)] if shift else cases, interface)
+        report.show(results, common.output())
+        if json_file:
+            json_file.write_text(json.dumps(report.as_json(results), indent=1) + "\n")
+        if picture:
+            plot.draw(figure, report.as_json(results), picture)
+    raise typer.Exit(not all(each.correct for each in results.measurements))
+
+
+def _measure(place: Place, cases: list[Case], interface: bool) -> report.Results:
+    runner = Runner(place, interface=interface)
+    with common.progress_bar() as bar:
+        measurements = [runner.measure(case) for case in bar.track(cases)]
+    return report.Results(place.name, model_of(place), runner.peer_name, measurements)

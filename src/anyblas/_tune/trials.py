@@ -1,0 +1,96 @@
+"""What a worker does: check and time cases, under a candidate's parameters."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from statistics import geometric_mean
+from typing import Any
+
+import anyblas
+from anyblas import _tuning
+from anyblas._bench.cases import Case
+from anyblas._bench.runner import Stopwatch
+from anyblas._bench.subject import Outcome, Subject, tolerance
+from anyblas._bench.timers import timer_for
+from anyblas._bench.workspace import Workspace
+from anyblas._devices import open_named
+from anyblas._devices.device import HOST
+from anyblas._dispatch.routine import forget_prepared_calls
+
+#: Enough for one family's probes, at both of their sizes.
+_KEPT_SUBJECTS = 9
+
+
+@dataclass(frozen=True)
+class Trial:
+    device: str
+    family: str
+    cases: tuple[Case, ...]
+    #: What stands in place of the shipped values.
+    parameters: dict[str, Any]
+
+
+@cache
+def _stopwatch(device: str) -> Stopwatch:
+    return Stopwatch(open_named(device, "device"))
+
+
+@cache
+def _workspace(device: str) -> Workspace:
+    place = open_named(device, "device")
+    return Workspace(timer_for(place))
+
+
+@lru_cache(maxsize=_KEPT_SUBJECTS)
+def _subject(device: str, case: Case) -> tuple[Subject, Outcome]:
+    subject = Subject(case, _workspace(device))
+    return subject, subject.host_outcome()
+
+
+def check_case(device: str, case: Case) -> None:
+    """Raise unless the device agrees with the host."""
+    with anyblas.use_device(HOST):
+        subject, reference = _subject(device, case)
+        _judge(subject, subject.own_outcome(), reference)
+
+
+def _judge(subject: Subject, ours: Outcome, reference: Outcome) -> None:
+    difference = subject.difference(ours, reference)
+    if not difference <= tolerance(subject.case):
+        raise ArithmeticError(f"the result differs from the host's by {difference:.1e}")
+
+
+@contextmanager
+def _applied(trial: Trial) -> Iterator[None]:
+    place: Any = open_named(trial.device, "device")
+    key = place.target, trial.family, trial.cases[0].dtype
+    _tuning.OVERRIDES[key] = _tuning.shipped(*key) | trial.parameters
+    forget_prepared_calls()
+    try:
+        yield
+    finally:
+        del _tuning.OVERRIDES[key]
+        forget_prepared_calls()
+
+
+def check(trial: Trial) -> None:
+    """Raise unless the candidate's results are right. It has no part in judging them."""
+    with anyblas.use_device(HOST):
+        for case in trial.cases:
+            subject, reference = _subject(trial.device, case)
+            with _applied(trial):
+                ours = subject.own_outcome()
+            _judge(subject, ours, reference)
+
+
+def microseconds(trial: Trial) -> float:
+    """The geometric mean of the cases' times."""
+    watch, times = _stopwatch(trial.device), []
+    with anyblas.use_device(HOST):
+        subjects = [_subject(trial.device, case)[0] for case in trial.cases]
+        with _applied(trial):
+            for subject in subjects:
+                subject.problem.run()
+                times += watch.medians([subject.problem.run], subject.restore)
+    return geometric_mean(times)

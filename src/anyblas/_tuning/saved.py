@@ -1,0 +1,70 @@
+"""The file in which `anyblas tune` keeps what it has found. docs/tuning.md gives its format."""
+
+import json
+import os
+import tempfile
+import warnings
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from anyblas._core.plan import Target
+
+FORMAT = 1
+
+
+def saved_path() -> Path:
+    chosen = os.environ.get("ANYBLAS_TUNING_FILE")
+    return Path(chosen) if chosen else platformdirs.user_data_path("anyblas") / "tuning.json"
+
+
+def key_of(target: Target) -> str:
+    return f"{target.language}, {target.model}, {target.units} units"
+
+
+def _checksum(devices: object) -> str:
+    return sha256(json.dumps(devices, sort_keys=True).encode()).hexdigest()
+
+
+def read() -> dict[str, Any]:
+    """What is saved for each device. It is a ValueError if there is a file that cannot be used."""
+    path = saved_path()
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format"] > FORMAT:
+            complaint = "is from a newer anyblas"
+        elif content["checksum"] == _checksum(content["devices"]):
+            return dict(content["devices"])
+        else:
+            complaint = "is damaged: its checksum is wrong"
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        complaint = f"cannot be read: {error.strerror}"
+    except (ValueError, LookupError, TypeError, RecursionError):
+        complaint = "is damaged"
+    raise ValueError(f"the tuning file {path} {complaint}")
+
+
+@cache
+def in_use() -> dict[str, Any]:
+    """The same, as it was when this process first looked."""
+    try:
+        return read()
+    except ValueError as error:
+        warnings.warn(f"anyblas uses its default tuning, since {error}.", stacklevel=2)
+        return {}
+
+
+def write(target: Target, entry: dict[str, Any]) -> None:
+    """Replace one device's entry. The file is renamed into place, so it is never half written."""
+    devices, path = read() | {key_of(target): entry}, saved_path()
+    content = {"format": FORMAT, "checksum": _checksum(devices), "devices": devices}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+        draft.replace(path)

@@ -1,0 +1,39 @@
+"""The shipped tuning fits small devices. The kernels are built for them, but not run."""
+
+from dataclasses import replace
+
+import pytest
+
+import anyblas
+from anyblas._devices import open_named
+from anyblas._kernels import source_of
+from tests.support.kits import has_device
+from tests.support.plans import CPU, SMALL_GPU, Recorder, call_every_family
+from tests.support.reference import D, H, S, Z
+
+WITHOUT_FLOAT64 = "#undef cl_khr_fp64\n#define double forbidden\n"
+
+
+@pytest.mark.skipif(not has_device("opencl"), reason="no opencl device")
+@pytest.mark.parametrize(
+    ("target", "dtype"),
+    [(SMALL_GPU, H), (SMALL_GPU, S), (replace(SMALL_GPU, has_float64=True), Z), (CPU, Z)],
+    ids=lambda each: getattr(each, "model", str(each)),
+)
+def test_every_kernel_fits(target, dtype):
+    cl, place = pytest.importorskip("pyopencl"), open_named("opencl", "name")
+    device, programs = Recorder(target), {}
+    call_every_family(device, dtype)
+    for launch in device.launches:
+        source = WITHOUT_FLOAT64 * (not target.has_float64) + source_of(launch.kernel)
+        if source not in programs:
+            programs[source] = cl.Program(place.context, source).build("-w", cache_dir=False)
+        kernel = cl.Kernel(programs[source], launch.kernel.entry)
+        taken = kernel.get_work_group_info(cl.kernel_work_group_info.LOCAL_MEM_SIZE, place.hardware)
+        assert taken <= target.local_bytes, launch.kernel
+        assert launch.group_size <= target.max_group_size, launch.kernel
+
+
+def test_float64_is_refused_where_there_is_none():
+    with pytest.raises(anyblas.DeviceError, match="has no float64"):
+        anyblas.nrm2(Recorder(SMALL_GPU).array(D, 5))
