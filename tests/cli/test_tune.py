@@ -6,6 +6,7 @@ import os
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import pytest
 
@@ -16,6 +17,7 @@ from anyblas._tune.families import FAMILIES, Family
 from anyblas._tune.workers import Failure, Workers
 from anyblas._tuning import saved
 from tests.support.command import run
+from tests.support.kits import has_device
 from tests.support.plans import CPU, H100, SMALL_GPU
 from tests.support.reference import B, D, S
 
@@ -142,6 +144,19 @@ def test_tune_saves_what_it_has_checked_and_timed(accelerator, file, monkeypatch
     tried = entry["trials"]["reduce float32"]
     assert min(tried["{}"], tried['{"packs": 8}']) > 0
     assert "Error" in tried['{"packs": 0}']
+
+
+def test_probes_are_made_on_the_queue_that_is_timed():
+    if not has_device("opencl"):
+        pytest.skip("no opencl device")
+    subject, _ = trials._subject("opencl", Case("probe", "scal", "S", (77,)))
+    assert subject.problem.written[0].queue == trials._stopwatch("opencl").timer.queue
+
+
+@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
+def test_the_edge_cases_can_pass(family):
+    for case in chain.from_iterable(map(family.edges, family.letters)):
+        trials.check_case("host", case)
 
 
 def test_a_wrong_result_fails_its_check(monkeypatch):

@@ -11,7 +11,7 @@ from anyblas._bench import batched, level3, structured
 from anyblas._bench.cases import Case
 from anyblas._bench.problem import Flag, Problem
 from anyblas._bench.workspace import Workspace
-from anyblas._core.types import INT64, DType, is_complex, real_of
+from anyblas._core.types import INT64, DType, accumulator_of, is_complex, real_of
 
 
 def _update(case: Case, space: Workspace) -> Problem:
@@ -42,7 +42,8 @@ def _reduction(case: Case, space: Workspace) -> Problem:
     name = "dotc" if case.routine == "dot" and is_complex(dtype) else case.routine
     make = space.peaked if case.routine == "iamax" else space.random
     vectors = [make(dtype, n) for _ in range(2 if case.routine == "dot" else 1)]
-    result_type: DType = {"dot": dtype, "iamax": INT64}.get(case.routine, real_of(dtype))
+    summed = accumulator_of(dtype)
+    result_type: DType = {"dot": summed, "iamax": INT64}.get(case.routine, real_of(summed))
     result = space.empty(result_type)
     arguments = (n, *(each for vector in vectors for each in (vector, 1)))
     run = partial(getattr(anyblas, name), *vectors, out=result)

@@ -11,6 +11,7 @@ from anyblas._bench.cases import BATCHED_ORDERS, Case, batch_of
 from anyblas._bench.report import Measurement, Results
 from anyblas._bench.runner import Stopwatch, model_of
 from anyblas._bench.subject import tolerance
+from anyblas._bench.timers import timer_for
 from anyblas._core.errors import DeviceError
 from anyblas._devices.device import Accelerator, Place
 
@@ -61,7 +62,7 @@ def measure_against_torch(place: Place) -> Results:
         torch = import_module("torch")
     except ImportError:
         raise DeviceError("--torch needs PyTorch. Install it with CUDA support.") from None
-    watch, measurements = Stopwatch(place), []
+    watch, measurements = Stopwatch(timer_for(place)), []
     for case in _cases():
         ours, theirs = _pair(case, torch, place.name)
         mine, peers = ours(), theirs()

@@ -10,7 +10,7 @@ from anyblas._bench.limits import KNOWN_LIMITS, Limits
 from anyblas._bench.peers import peer_for
 from anyblas._bench.report import Measurement
 from anyblas._bench.subject import Outcome, Subject, tolerance
-from anyblas._bench.timers import timer_for
+from anyblas._bench.timers import Timer, timer_for
 from anyblas._bench.workspace import Workspace
 from anyblas._core.types import FLOAT32
 from anyblas._devices.device import HOST, Accelerator, Place
@@ -24,8 +24,8 @@ _HOST_CACHE_BYTES = 32 << 20
 class Stopwatch:
     """Times work with the device's cache emptied."""
 
-    def __init__(self, place: Place) -> None:
-        self.timer = timer_for(place)
+    def __init__(self, timer: Timer) -> None:
+        self.timer, place = timer, timer.place
         # NVIDIA's OpenCL reports a cache far smaller than its L2.
         cache_bytes = place.target.cache_bytes if isinstance(place, Accelerator) else 0
         self._filler_bytes = max(4 * _HOST_CACHE_BYTES, 3 * cache_bytes)
@@ -70,7 +70,7 @@ class Runner:
     """Measures cases beside a peer."""
 
     def __init__(self, place: Place, *, interface: bool) -> None:
-        self._watch = Stopwatch(place)
+        self._watch = Stopwatch(timer_for(place))
         is_cublas = place.name.startswith("cuda") or (interface and place is HOST)
         self._space = Workspace(self._watch.timer, trmm_has_output=is_cublas)
         self._peer = peer_for(self._watch.timer, own=interface)

@@ -89,7 +89,7 @@ class Workspace:
         return anyblas.copy(array, out=self.empty(array.dtype, *array.shape))
 
     def row_major(self, array: Any) -> Any:
-        if array.dtype.kind == "i":
+        if array.dtype.kind == "i" or array.ndim < 2:
             return array
         return anyblas.copy(array, out=self.empty(array.dtype, *array.shape[::-1]).T)
 

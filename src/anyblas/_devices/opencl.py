@@ -5,21 +5,22 @@ The owner of a slot's memory is a tuple that starts with its buffer.
 
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 from weakref import WeakValueDictionary
 
+import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
 from anyblas._core.errors import DeviceError
-from anyblas._core.plan import Kernel, Plan, Target
+from anyblas._core.plan import Kernel, Launch, Plan, Target
 from anyblas._devices.cache import cached_binary
 from anyblas._devices.device import Accelerator, Device, Program
-from anyblas._devices.opencl_arguments import BUFFER_SPAN, TABLES, makers_for
+from anyblas._devices.opencl_arguments import BUFFER_SPAN, TABLES, Parameter, parameters_of
 from anyblas._devices.packing import pack_words
 from anyblas._kernels import source_of
 
@@ -28,6 +29,7 @@ MOST_THREADS = 2**30
 #: Scratch memory up to this size is kept for a queue's next call, since buffers are slow to make.
 _RETAINED_BYTES = 64 << 20
 _OPTIONS = "-cl-std=CL1.2 -w"
+_BYTES = np.dtype(np.void)
 #: A simulator may claim both. It then counts as a GPU.
 _BOTH_KINDS = cl.device_type.CPU | cl.device_type.GPU
 
@@ -133,14 +135,7 @@ class OpenclDevice(Accelerator):
 
     def load(self, plan: Plan) -> Program:
         with self._lock, reporting("building a kernel"):
-            bound = [
-                (
-                    launch,
-                    self._kernel_for(launch.kernel),
-                    makers_for(launch),
-                )
-                for launch in plan.launches
-            ]
+            launchers = [self._launcher(launch) for launch in plan.launches]
         slots = plan.slots_in_memory - {plan.scratch_slot}
         listed = slots.intersection(launch.listed_slot for launch in plan.launches)
 
@@ -150,26 +145,26 @@ class OpenclDevice(Accelerator):
                 buffers = {slot: owners[slot][0] for slot in slots} | {plan.scratch_slot: scratch}
                 if listed:
                     buffers[TABLES] = owners[min(listed)][2]
-                values = [*values, 0]
-                for launch, kernel, makers in bound:
-                    for position, maker in enumerate(makers, start=1):
-                        kernel.set_arg(position, maker(values, buffers))
-                    size, most = launch.group_size, MOST_THREADS // launch.group_size
-                    for first in range(0, launch.groups, most):
-                        kernel.set_arg(0, pack_words(first))
-                        threads = min(most, launch.groups - first) * size
-                        submission.events = [
-                            cl.enqueue_nd_range_kernel(
-                                submission.queue,
-                                kernel,
-                                (threads,),
-                                (size,),
-                                None,
-                                submission.events,
-                            )
-                        ]
+                for launcher in launchers:
+                    launcher([*values, 0], buffers, submission)
 
         return run
+
+    def _launcher(self, launch: Launch) -> Callable[[list[Any], dict[int, Any], Submission], None]:
+        parameters = parameters_of(launch)
+        kernel, makers = self._kernel_for(launch.kernel, parameters), [x.make for x in parameters]
+        size, most = launch.group_size, MOST_THREADS // launch.group_size
+
+        def launcher(values: list[Any], buffers: dict[int, Any], submission: Submission) -> None:
+            arguments = [make(values, buffers) for make in makers]
+            for first in range(0, launch.groups, most):
+                kernel.set_args(pack_words(first), *arguments)
+                sizes = (min(most, launch.groups - first) * size,), (size,)
+                queue, awaited = submission.queue, submission.events
+                event = cl.enqueue_nd_range_kernel(queue, kernel, *sizes, None, awaited)
+                submission.events = [event]
+
+        return launcher
 
     def download(
         self, address: int, owner: Any, destination: NDArray[Any], stream: Submission
@@ -204,7 +199,7 @@ class OpenclDevice(Accelerator):
             self._retained = submission, buffer
         return buffer
 
-    def _kernel_for(self, kernel: Kernel) -> Any:
+    def _kernel_for(self, kernel: Kernel, parameters: list[Parameter]) -> Any:
         if kernel not in self._kernels:
             source = source_of(kernel)
             with warnings.catch_warnings():
@@ -212,6 +207,9 @@ class OpenclDevice(Accelerator):
                 if source not in self._programs:
                     self._programs[source] = self._build(source)
                 self._kernels[kernel] = cl.Kernel(self._programs[source], kernel.entry)
+            # PyOpenCL takes many microseconds to find out for itself that an argument is bytes.
+            kinds = [None if each.is_buffer else _BYTES for each in parameters]
+            self._kernels[kernel].set_scalar_arg_dtypes([_BYTES, *kinds])
         return self._kernels[kernel]
 
     def _build(self, source: str) -> Any:

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from anyblas._core.operand import Number
 from anyblas._core.plan import Argument, Launch, Memory, TensorMap, Value
@@ -13,28 +13,35 @@ BUFFER_SPAN = 1 << 64
 #: What stands for a slot, among the buffers, for that of the tables.
 TABLES = -1
 
-#: Makes one kernel parameter from a call's values, and its slots' buffers.
-_Maker = Callable[[Sequence[Any], dict[int, Any]], Any]
+
+class Parameter(NamedTuple):
+    #: Takes a call's values, and its slots' buffers. Gives a buffer or None, or else bytes.
+    make: Callable[[Sequence[Any], dict[int, Any]], Any]
+    is_buffer: bool = False
 
 
-def makers_for(launch: Launch) -> list[_Maker]:
-    """One for each parameter after the first."""
+def parameters_of(launch: Launch) -> list[Parameter]:
+    """All after the first."""
     has_tables = launch.listed_slot is not None
-    makers: list[_Maker] = [lambda values, buffers: buffers[TABLES]] if has_tables else []
+    parameters = [_buffer(TABLES)] if has_tables else []
     for argument in launch.arguments.values():
-        makers += _makers_of(argument, has_tables)
-    return makers
+        parameters += _of_argument(argument, has_tables)
+    return parameters
 
 
-def _makers_of(argument: Argument, has_tables: bool) -> list[_Maker]:
+def _buffer(slot: int | None) -> Parameter:
+    return Parameter(lambda values, buffers: None if slot is None else buffers[slot], True)
+
+
+def _of_argument(argument: Argument, has_tables: bool) -> list[Parameter]:
     if isinstance(argument, Memory):
-        return _memory_makers(argument, has_tables)
+        return [_buffer(argument.slot), _layout(argument, has_tables)]
     if not isinstance(argument, Value):
         assert not isinstance(argument, TensorMap)
         words = pack_words(argument)
-        return [lambda values, buffers: words]
+        return [Parameter(lambda values, buffers: words)]
 
-    pointer, layout = _memory_makers(argument.memory, has_tables)
+    layout = _layout(argument.memory, has_tables).make
     number, pack = argument.number, struct.Struct(f"=2{PART_FORMATS[argument.part_type]}").pack
 
     def scalar(values: Sequence[Any], buffers: dict[int, Any]) -> Any:
@@ -44,16 +51,17 @@ def _makers_of(argument: Argument, has_tables: bool) -> list[_Maker]:
             parts = pack(number, 0)
         return layout(values, buffers) + parts
 
-    return [pointer, scalar]
+    return [_buffer(argument.memory.slot), Parameter(scalar)]
 
 
-def _memory_makers(memory: Memory, has_tables: bool) -> list[_Maker]:
+def _layout(memory: Memory, has_tables: bool) -> Parameter:
     slot, offset, rest = memory.slot, memory.layout[0], pack_words(memory.layout[1:])
+    table = pack_words((0, *table_words(memory))) if has_tables else b""
+    pack = struct.Struct(f"={len(table)}sq{len(rest)}s").pack
 
     def layout(values: Sequence[Any], buffers: dict[int, Any]) -> bytes:
         # A kernel takes a whole buffer, so the array's start in it joins the layout's offset.
         start = 0 if slot is None else values[slot] % BUFFER_SPAN // memory.itemsize
-        words = pack_words(offset + start) + rest
-        return pack_words((0, *table_words(memory))) + words if has_tables else words
+        return pack(table, offset + start, rest)
 
-    return [lambda values, buffers: None if slot is None else buffers[slot], layout]
+    return Parameter(layout)

@@ -70,7 +70,7 @@ def _teams(*classes: int) -> dict[str, tuple[int, ...]]:
     return {f"classes.{i}.team.{axis}": _powers(1, 32) for i in classes for axis in (0, 1)}
 
 
-_GROUP = {"group_size": _powers(16, 512)}
+_GROUP = {"group_size": _powers(1, 512)}
 _WAVE = {"threads_per_unit": _powers(16, 4096)}
 _BLOCK = _GROUP | {"rows": _powers(1, 16), "columns": _powers(1, 16), "lanes": _powers(1, 64)}
 _STAGED = {"group_size": _powers(32, 256), "local_bytes": (12288, 24576, 47104)}
@@ -102,7 +102,7 @@ FAMILIES = (
     ),
     Family("gemm_wgmma", _tile(0, stages=_FEW[1:], cluster=(1, 2)), _PRODUCTS, "H"),
     Family(
-        "elementwise", _GROUP | {"packs": _powers(1, 8)}, tuple(_probe("axpy", n) for n in _LONG)
+        "elementwise", _GROUP | {"packs": _powers(1, 16)}, tuple(_probe("axpy", n) for n in _LONG)
     ),
     Family(
         "reduce",

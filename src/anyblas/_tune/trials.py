@@ -12,7 +12,7 @@ from anyblas import _tuning
 from anyblas._bench.cases import Case
 from anyblas._bench.runner import Stopwatch
 from anyblas._bench.subject import Outcome, Subject, tolerance
-from anyblas._bench.timers import timer_for
+from anyblas._bench.timers import Timer, timer_for
 from anyblas._bench.workspace import Workspace
 from anyblas._devices import open_named
 from anyblas._devices.device import HOST
@@ -32,19 +32,19 @@ class Trial:
 
 
 @cache
-def _stopwatch(device: str) -> Stopwatch:
-    return Stopwatch(open_named(device, "device"))
+def _timer(device: str) -> Timer:
+    """Arrays are made on its stream, so that work on them is timed."""
+    return timer_for(open_named(device, "device"))
 
 
 @cache
-def _workspace(device: str) -> Workspace:
-    place = open_named(device, "device")
-    return Workspace(timer_for(place))
+def _stopwatch(device: str) -> Stopwatch:
+    return Stopwatch(_timer(device))
 
 
 @lru_cache(maxsize=_KEPT_SUBJECTS)
 def _subject(device: str, case: Case) -> tuple[Subject, Outcome]:
-    subject = Subject(case, _workspace(device))
+    subject = Subject(case, Workspace(_timer(device)))
     return subject, subject.host_outcome()
 
 

@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import pyopencl as cl
 
 from anyblas import clblast
 from anyblas._bench.cases import Case
@@ -75,7 +76,10 @@ def _for_c(argument: Any) -> Any:
 
 def load(timer: OpenclTimer) -> Peer | None:
     def call(function: Any, arguments: list[Any]) -> Any:
-        return function(*map(_for_c, arguments), ctypes.byref(_for_c(timer.queue)), None)
+        # PyOpenCL's arrays need an event from each call, and on a timed queue that has a cost.
+        queue, event = _for_c(timer.queue), ctypes.c_void_p()
+        status = function(*map(_for_c, arguments), ctypes.byref(queue), ctypes.byref(event))
+        return status or cl.Event.from_int_ptr(event.value, retain=False)
 
     path = ctypes.util.find_library("clblast")
     return Clblast("CLBlast, untuned", ctypes.CDLL(path), call) if path else None
