@@ -118,6 +118,7 @@ def test_overridden_parameters_reach_the_kernel(queue, monkeypatch):
     assert any({("TILE_M", 16), ("TILE_K", 8), ("THREAD_M", 4)} <= {*x.constants} for x in kernels)
     forget_prepared_calls()
 
+    accepted = dict(_tuning.OVERRIDES)
     with pytest.warns(UserWarning, match="no kernel Xgemm"):
         override("Xgemm", MWG=64)
     for family, values, status in (
@@ -128,4 +129,4 @@ def test_overridden_parameters_reach_the_kernel(queue, monkeypatch):
         with pytest.raises(clblast.CLBlastError) as caught:
             override(family, **values)
         assert caught.value.status == status
-    assert len(_tuning.OVERRIDES) == 1
+    assert accepted == _tuning.OVERRIDES

@@ -79,6 +79,8 @@ def CLBlastOverrideParameters(
             parameters_names[:num_parameters], parameters_values[:num_parameters], strict=True
         )
         _tuning.OVERRIDES[target, kernel_name, dtype] = _checked(kernel_name, dict(pairs))
+        if kernel_name == "gemm_tiled":  # A CPU would otherwise keep to its own product kernel.
+            _tuning.OVERRIDES[target, "gemm_cpu", dtype] = {"tiles": []}
         forget_prepared_calls()
 
 
