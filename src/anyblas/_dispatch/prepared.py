@@ -71,21 +71,18 @@ class PreparedCall:
     def _shortcut(self) -> Callable[..., Any]:
         """`_run_on_device` for one library and a given `out`, where each microsecond shows."""
         padding, checks, windows = self._padding, self._checks, self._windows
-        stream_of, place, apart = self._stream_of, self._place, None
+        stream_of, place, program_for = self._stream_of, self._place, self._program_for
         note_write = self._write_notes[0][1] if self._write_notes else None
 
         def run(arguments: Any, values: list[Any], owners: list[Any]) -> Any:
-            nonlocal apart
             values += padding
             for check in checks:
                 check(values)
-            for _, out, other, low, high in windows:
-                if low < values[other] - values[out] < high:
-                    program = self._program_for(self._meetings(values))
-                    break
-            else:
-                program = apart = apart or self._program_for(())
-            program(values, owners, stream_of(owners[-1], place))
+            meetings: Meetings = ()
+            for pair, out, other, low, high in windows:
+                if low < (gap := values[other] - values[out]) < high:
+                    meetings += ((pair, gap),)
+            program_for(meetings)(values, owners, stream_of(owners[-1], place))
             if note_write:
                 note_write(owners[-1])
             return arguments[-1]

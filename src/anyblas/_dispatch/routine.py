@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from anyblas._arrays import ABSENT, READERS, read_named
+from anyblas._arrays import READERS, read_named
 from anyblas._core.operations import Operation
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.prepared import PreparedCall
@@ -29,10 +29,11 @@ class Routine:
         """`arguments` are in the order of the signature's parameters."""
         forms, values, owners = [], [], []
         try:
-            for argument in arguments:
-                form, value, owner = (
-                    ABSENT if argument is None else READERS[type(argument)](argument)
-                )
+            # In a call in place, `out` comes twice.
+            last = arguments[-1]
+            of_last = READERS[type(last)](last)
+            for each in arguments:
+                form, value, owner = of_last if each is last else READERS[type(each)](each)
                 forms.append(form)
                 values.append(value)
                 owners.append(owner)
