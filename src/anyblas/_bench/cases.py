@@ -105,7 +105,7 @@ def _gemm() -> Iterator[Case]:
 
 
 def _gemm_random() -> Iterator[Case]:
-    """Shapes that no tuning has seen."""
+    """Shapes with no round size, and any transposes."""
     draw = random.Random(0).random
     for letter in "HSDCZ" * 8:
         sizes = tuple(100 + int(draw() * 5901) for _ in range(3))

@@ -15,8 +15,8 @@ from anyblas._core.types import INT32
 from anyblas._devices.device import Accelerator, Place, Stream
 from anyblas._planners.arguments import Batch
 
-#: About half a millisecond on a GPU.
-_SPIN_ROUNDS = 50_000
+#: Over half a millisecond on a GPU, which is longer than any call spends on the host.
+_SPIN_ROUNDS = 80_000
 
 
 class Timer:

@@ -1,12 +1,13 @@
 """What the C-style interfaces need beyond the routines of the array interface."""
 
+import ctypes
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from anyblas._classic.views import View
+from anyblas._classic.views import VIEWS, View
 from anyblas._core.factorisations import LeastSquares
 from anyblas._core.operations import (
     Convert,
@@ -71,6 +72,16 @@ def transfer(x: View, out: View) -> None:
         x = out.start.beside(to_host(x))
     with use_device(HOST):
         _copy.run((x, out))
+
+
+def store(number: int, out: View) -> None:
+    """Put a number in one int32. On the host that takes no routine, and far less time."""
+    start, memory = out.checked().start, out.start.memory
+    if start.place is HOST and not (memory and memory.unwritable):
+        ctypes.c_int32.from_address(start.address).value = number
+        VIEWS.note_write((None, start))
+    else:
+        transfer(start.beside(np.int32(number)), out)
 
 
 def reduce_into(result: View, reduce: Callable[..., Any], *vectors: View) -> None:

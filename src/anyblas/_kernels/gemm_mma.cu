@@ -197,6 +197,21 @@ DEVICE void write_strip(const Result &result, const Extent &extent, int64 row, i
     }
 }
 
+// Where a lane's two neighbouring sums are a run, they need no slab. The part must be whole.
+DEVICE void write_pairs(const Result &result, int64 row, int64 column,
+                        const Block (&blocks)[STRIPS_M][2 * STRIPS_N]) {
+    row += lane_index() / 4, column += lane_index() % 4 * 2;
+#pragma unroll
+    for (int i = 0; i < 2 * STRIPS_M; i++)
+#pragma unroll
+        for (int j = 0; j < 2 * STRIPS_N; j++) {
+            Run pair;
+#pragma unroll
+            for (int k = 0; k < RUN; k++) pair.at[k] = blocks[i / 2][j][i % 2 * 2 + k];
+            write_whole_run(result, row + 8 * i, column + 8 * j, pair);
+        }
+}
+
 KERNEL void gemm_mma(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
     Task task = task_of(enter_group(first_group), work, triangle, extent, batch);
     if (is_zero(read_scalar(alphas, alpha_scalar, batch, task.item))) task.depth = 0;
@@ -212,9 +227,13 @@ KERNEL void gemm_mma(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
     }
 
     const Result result = open_result(RESULT_ARGUMENTS, task.item, task.slice);
+    const int64 row = task.row + warp_row(), column = task.column + warp_column();
+    if constexpr (HAS_RUNS && RUN == 2 && OUT_PIECE == 16 && TRIANGLE != IN_RESULT)
+        if (is_zero(result.beta) && row + WARP_M <= extent.rows &&
+            column + WARP_N <= extent.columns)
+            return write_pairs(result, row, column, blocks);
     value *slab = (value *)dynamic_shared_memory() + threadIdx.x / 32 * 16 * SLAB_PITCH;
 #pragma unroll
     for (int i = 0; i < STRIPS_M; i++)
-        write_strip(result, extent, task.row + warp_row() + 16 * i, task.column + warp_column(),
-                    blocks[i], slab);
+        write_strip(result, extent, row + 16 * i, column, blocks[i], slab);
 }

@@ -19,6 +19,8 @@ _MEMORY_RATE, _CACHE_RATE = 22, 30
 _WIDEST_BAND = 8
 #: A triangular factor has at least this many bands, so that its tasks are nearly sorted by depth.
 _FEWEST_BANDS = 8
+#: A product is shallow if its other sizes are this many times its depth.
+_SHALLOW = 32
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,12 @@ def best_tiling(tiles: list[Tile], sizes: Sizes, target: Target) -> Tiling:
     """The tiling that a simple model of the device expects to end first."""
     if sizes.triangle is Place.RESULT:
         tiles = [tile for tile in tiles if tile.height == tile.size[1]]
-    tilings = (each for tile in tiles for each in _tilings(tile, sizes, target.units))
+    tilings = (each for tile in tiles for each in _tilings(tile, sizes, target))
     return min(tilings, key=lambda tiling: tiling.nanoseconds)
 
 
-def _tilings(tile: Tile, sizes: Sizes, units: int) -> Iterator[Tiling]:
-    count, m, n, k = sizes.count, sizes.m, sizes.n, max(sizes.k, 1)
+def _tilings(tile: Tile, sizes: Sizes, target: Target) -> Iterator[Tiling]:
+    count, m, n, k, units = sizes.count, sizes.m, sizes.n, max(sizes.k, 1), target.units
     row_tiles, column_tiles = ceil_div(m, tile.height), ceil_div(n, tile.size[1])
     elements = {Place.A: m * k, Place.B: n * k, Place.RESULT: m * n}
     moved = sum(elements.values()) - elements.get(sizes.triangle, 0) / 2
@@ -71,6 +73,9 @@ def _tilings(tile: Tile, sizes: Sizes, units: int) -> Iterator[Tiling]:
     lines = {Place.A: row_tiles, Place.B: column_tiles}.get(sizes.triangle)
     share = (lines + 1) / (2 * lines) if lines else 1
     band = max(1, min(lines // _FEWEST_BANDS, _WIDEST_BAND)) if lines else _WIDEST_BAND
+    # Bands keep panels in the cache. Where b stays there anyway, it is better to write in order.
+    if k * _SHALLOW <= min(m, n) and n * k * tile.dtype.itemsize <= target.cache_bytes // 4:
+        band = 1
 
     # No slicing, or as much as gives each unit a whole number of groups.
     loads, fewest = range(2 * tile.resident + 2), ceil_div(k, _DEEPEST_SLICE)

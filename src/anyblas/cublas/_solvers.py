@@ -43,7 +43,7 @@ def _squares(pointers: PointerArray, n: int, leading: int) -> Matrices:
 def _check(info: Argument, *ranges: tuple[int, str, int, range]) -> None:
     """Set the host's `info` to 0, or to minus the number of the first argument out of its range."""
     bad = [each for each in ranges if each[2] not in each[3]]
-    routines.transfer(info.beside(np.int32(-bad[0][0] if bad else 0)), info.scalar())
+    routines.store(-bad[0][0] if bad else 0, info.scalar())
     for _, name, given, valid in bad:
         raise BadArgumentError(f"{name} is {given}, but must be from {valid[0]} to {valid[-1]}")
 
