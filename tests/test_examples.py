@@ -69,3 +69,10 @@ def test_kalman(stage):
     done = run_example("kalman.py", "--device", stage.kit.device, "--filters", "1000")
     assert done.returncode == 0, done.stderr
     assert "agree with NumPy" in done.stdout
+
+
+def test_gram_of_ten_times_a_workers_memory():
+    done = run_example("gram.py")
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith("5,000 MB through workers of 500 MB")
+    assert "agrees with Dask" in done.stdout

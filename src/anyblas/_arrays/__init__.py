@@ -15,6 +15,7 @@ from anyblas._core.errors import DeviceError
 _ADAPTERS = {
     "anyblas": "device_array",
     "cupy": "cupy",
+    "dask": "dask",
     "jax": "jax",
     "jaxlib": "jax",
     "numpy": "numpy",

@@ -40,6 +40,8 @@ class Library(ABC):
     ORDERS_EACH_ARRAY: ClassVar[bool] = False
     #: Whether `note_write` does anything.
     NOTES_WRITES: ClassVar[bool] = False
+    #: Whether its arrays are recipes for values, and so have no description.
+    IS_LAZY: ClassVar[bool] = False
 
     @abstractmethod
     def reads(self, kind: type) -> bool:

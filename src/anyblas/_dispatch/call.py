@@ -61,8 +61,8 @@ class Call:
             for name, form in self._forms.items()
             if isinstance(form, tuple)
         }
-        #: How many of each operand's last axes are not batch axes.
-        self._ranks = signature.operands | self._rank_of_sides()
+        #: How many of each array's last axes are not batch axes.
+        self.ranks = signature.operands | self._rank_of_sides()
         self._check_operands_are_arrays()
         operands = [self.arrays[name] for name in signature.operands if name in self.arrays]
         #: The array whose library, device and type the others follow.
@@ -104,7 +104,7 @@ class Call:
         """An operand of the call's type or of `dtype`, whose last axes are `core` if given."""
         if not self.has(name):
             raise self.refuse(TypeError, f"{name} is None, but must be an array")
-        operand, rank = self.arrays[name].operand, self._ranks[name]
+        operand, rank = self.arrays[name].operand, self.ranks[name]
         if operand.dtype != (dtype or self.dtype):
             source = "the result" if dtype else self.first.name
             raise self.refuse(
@@ -195,7 +195,7 @@ class Call:
                 f"{name} has shape {operand.shape}, but must broadcast to the batch's shape "
                 f"{self.batch}" + (f" followed by {core}" if core else ""),
             )
-        self.scalar_types[operand.slot] = dtype
+        self.scalar_types[operand.slot], self.ranks[name] = dtype, len(core)
         return operand.broadcast(shape)
 
     def result(
@@ -267,7 +267,7 @@ class Call:
         return {name: 1} if sides.rank == 1 else {}
 
     def _check_operands_are_arrays(self) -> None:
-        for position, (name, rank) in enumerate(self._ranks.items()):
+        for position, (name, rank) in enumerate(self.ranks.items()):
             if name in self.arrays and self.arrays[name].operand.rank >= rank:
                 continue
             if rank == 0 and self.has(name):
@@ -296,7 +296,7 @@ class Call:
 
     def _broadcast(self, operands: list[Array]) -> Shape:
         batches = {
-            each.name: each.operand.shape[: each.operand.rank - self._ranks[each.name]]
+            each.name: each.operand.shape[: each.operand.rank - self.ranks[each.name]]
             for each in operands
         }
         try:

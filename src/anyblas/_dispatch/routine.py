@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Hashable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from importlib import import_module
 from typing import Any
 
 from anyblas._arrays import READERS, read_named
@@ -18,12 +19,15 @@ _PREPARED_CALLS = 4096
 #: Each routine's latest call. Loops repeat theirs, and forms are quicker to compare than to hash.
 _LATEST: "dict[Routine, tuple[Any, Any, Any]]" = {}
 _NO_CALL = None, None, None
+#: The first routine of each name, which is the public one. A task names its routine so.
+ROUTINES: "dict[str, Routine]" = {}
 
 
 class Routine:
     def __init__(self, signature: Signature, describe: Describe) -> None:
-        self._signature = signature
-        self._describe = describe
+        self.signature = signature
+        self.describe = describe
+        ROUTINES.setdefault(signature.name, self)
 
     def run(self, arguments: Sequence[Any], *flags: Any) -> Any:
         """`arguments` are in the order of the signature's parameters."""
@@ -48,7 +52,7 @@ class Routine:
 
     def outs(self, out: Any) -> Sequence[Any]:
         """The entries of `out`, for a routine with several results."""
-        name, count = self._signature.name, self._signature.results
+        name, count = self.signature.name, self.signature.results
         if out is None:
             return (None,) * count
         if not isinstance(out, tuple) or len(out) != count:
@@ -58,18 +62,18 @@ class Routine:
 
     def amended(self, change: Callable[[Any], Operation]) -> "Routine":
         """A routine with the same arguments, whose operation is changed so."""
-        return Routine(self._signature, lambda *given: change(self._describe(*given)))
+        return Routine(self.signature, lambda *given: change(self.describe(*given)))
 
     def prepare(self, forms: Sequence[Any], flags: Sequence[Any]) -> PreparedCall:
-        call = Call(self._signature, forms)
-        operation = self._describe(call, *flags)
+        call = Call(self.signature, forms)
+        operation = self.describe(call, *flags)
         return PreparedCall(call, operation, lambda arguments: self.run(arguments, *flags))
 
     def _explain(self, arguments: Sequence[Any], flags: Sequence[Any]) -> None:
         """Raise a clearer error where an argument could not be read, or a flag not be cached."""
         forms = [
-            read_named(argument, f"{self._signature.name}: {name}")[0]
-            for name, argument in zip(self._signature.parameters, arguments, strict=True)
+            read_named(argument, f"{self.signature.name}: {name}")[0]
+            for name, argument in zip(self.signature.parameters, arguments, strict=True)
         ]
         if not all(isinstance(flag, Hashable) for flag in flags):
             self.prepare(forms, flags)
@@ -77,6 +81,8 @@ class Routine:
 
 @lru_cache(maxsize=_PREPARED_CALLS)
 def _prepare(routine: Routine, flags: tuple[Any, ...], *forms: Any) -> Callable[..., Any]:
+    if any(isinstance(form, tuple) and form[0].IS_LAZY for form in forms):
+        return partial(import_module("anyblas._lazy").run, routine, flags)
     return routine.prepare(forms, flags).run
 
 
