@@ -1,6 +1,7 @@
 """The examples, and the code in the docstrings and the docs, run as shown."""
 
 import doctest
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 import anyblas
+from tests.support.catalogue import CALLS
 
 ROOT = Path(__file__).parent.parent
 
@@ -76,3 +78,9 @@ def test_gram_of_ten_times_a_workers_memory():
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("5,000 MB through workers of 500 MB")
     assert "agrees with Dask" in done.stdout
+
+
+def test_every_routine_has_an_example_in_the_manual():
+    page = (ROOT / "docs" / "routines.md").read_text(encoding="utf-8")
+    examples = "".join(each.source for each in doctest.DocTestParser().get_examples(page))
+    assert set(CALLS) <= set(re.findall(r"(\w+)\(", examples))

@@ -1,21 +1,12 @@
 """Threads, forks and start-up."""
 
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 import anyblas
+from tests.support.command import output_of
 from tests.support.reference import S
-
-
-def output_of(program):
-    done = subprocess.run(
-        [sys.executable, "-c", program], capture_output=True, text=True, timeout=300
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def test_threads_share_plans_but_not_arguments_or_scratch(stage):

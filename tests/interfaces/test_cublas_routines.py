@@ -8,7 +8,7 @@ import pytest
 import anyblas
 from anyblas import cublas
 from anyblas.cublas import legacy
-from tests.support.cublas_calls import FLAGS, ROUTINES, SYNONYMS, call_of, type_of
+from tests.support.cublas_calls import ROUTINES, call_of, legacy_call_of, type_of
 from tests.support.kits import is_present, open_kit
 from tests.support.reference import S
 
@@ -70,18 +70,9 @@ def test_generic_function(name):
 
 @pytest.mark.parametrize("name", sorted(set(ROUTINES) & set(vars(legacy))))
 def test_legacy_function(name):
-    function = getattr(legacy, name)
     for seed in range(3):
-        call = call_of(name, seed, legacy=function)
-        for key, value in call.arguments.items():
-            if letters := FLAGS.get(SYNONYMS.get(key, key)):
-                call.arguments[key] = letters[value] if seed else letters[value].lower()
-        if name in ("cublasCrotg", "cublasZrotg"):
-            call.arguments["b"] = call.arguments["b"].item()
-        if call.returned is not None:
-            call.by_mode["result"] = call_of(name, seed).by_mode["result"]
         with anyblas.use_device("host"):
-            call.check(function, None, open_kit("host"))
+            legacy_call_of(name, seed).check(getattr(legacy, name), None, open_kit("host"))
         assert legacy.cublasGetError() == 0
 
 
@@ -93,3 +84,8 @@ def test_every_function_is_there_with_its_help():
     assert len(of_v2) == 261
     assert all(each.__doc__ for each in public.values())
     assert list(inspect.signature(legacy.cublasZdotc).parameters) == ["n", "x", "incx", "y", "incy"]
+
+
+def test_a_null_pointer_is_refused_whatever_its_increment():
+    with pytest.raises(cublas.CublasError, match="x is null"):
+        cublas.cublasSaxpy(cublas.cublasCreate("host"), 3, 1, None, -2, np.ones(3, S), 1)

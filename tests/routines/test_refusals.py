@@ -190,3 +190,11 @@ def test_operands_on_different_devices(accelerator):
         axpy(there, x)
     with pytest.raises(ValueError, match=f"scal: alpha is on {accelerator}:0"):
         scal(x, anyblas.to_device(2.0, accelerator))
+
+
+@pytest.mark.parametrize("out_dtype", [np.dtype(np.float64), np.float32(2)], ids=repr)
+def test_a_flag_that_only_compares_equal_to_a_valid_one(out_dtype):
+    a = np.ones((2, 2), np.float32)
+    anyblas.gemm(a, a)
+    with pytest.raises(TypeError, match="gemm: out_dtype is"):
+        anyblas.gemm(a, a, out_dtype=out_dtype)

@@ -44,6 +44,24 @@ _CALLS = {
     "gesv gels": ("mx", {}),
 }
 CALLS = {name: call for names, call in _CALLS.items() for name in names.split()}
+#: Between them, these reach each family of kernels.
+FAMILIES = [
+    *(
+        "axpy",
+        "rot",
+        "rotg",
+        "dot",
+        "nrm2",
+        "iamax",
+        "gemv",
+        "symv",
+        "gbmv",
+        "trsv",
+        "syr2",
+        "geam",
+    ),
+    *("trttp", "im2col", "gemm", "symm", "syrk", "trsm", "gesv", "potrf", "gels"),
+]
 
 
 def _operand(letter, dtype, batch, n, random):
@@ -81,3 +99,9 @@ def call_of(name, dtype=D, batch=(), order=5, seed=0):
 
 def as_tuple(results):
     return results if isinstance(results, tuple) else () if results is None else (results,)
+
+
+def results_on(device, routine, operands, options):
+    """What the call returns on a device, or else leaves in its operands, as NumPy arrays."""
+    there = [anyblas.to_device(each, device) for each in operands]
+    return [anyblas.to_host(each) for each in as_tuple(routine(*there, **options)) or there]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import get_lapack_funcs
 
 from anyblas import cublas
+from anyblas.cublas import legacy
 from tests.support.classic import UNUSED, Problem, assert_near
 from tests.support.reference import B, C, D, H, S, Z, accumulator, exact, op, real
 
@@ -74,16 +75,29 @@ def type_of(name):
     return {"H": H, "S": S, "D": D, "C": C, "Z": Z}.get(letter.upper())
 
 
-def call_of(name, seed, *, legacy=None):
+def call_of(name, seed, *, like=None):
     function = getattr(cublas, name)
     family, dtype = function.body.__name__, type_of(name)
-    parameters = [x for x in inspect.signature(legacy or function).parameters if x != "handle"]
+    parameters = [x for x in inspect.signature(like or function).parameters if x != "handle"]
     for pattern, make in (("rotm?g", _rotation), ("Uint8", _bytes), ("get|mat|geq|gel", _solver)):
         if re.match(pattern, family):
             call = make(family, dtype, seed)
             call.arguments = {key: call.arguments[key] for key in parameters}
             return call
     return _classic(family, dtype, seed, parameters)
+
+
+def legacy_call_of(name, seed):
+    """The same for the handle-less function, with letters of either case for flags."""
+    call = call_of(name, seed, like=getattr(legacy, name))
+    for key, value in call.arguments.items():
+        if letters := FLAGS.get(SYNONYMS.get(key, key)):
+            call.arguments[key] = letters[value] if seed else letters[value].lower()
+    if name in ("cublasCrotg", "cublasZrotg"):
+        call.arguments["b"] = call.arguments["b"].item()
+    if call.returned is not None:
+        call.by_mode["result"] = call_of(name, seed).by_mode["result"]
+    return call
 
 
 def _types_of(family, dtype, seed):

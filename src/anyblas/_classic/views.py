@@ -69,7 +69,9 @@ class Argument:
         return import_module("anyblas._devices.opencl").Submission(queue)
 
     def shifted(self, elements: int) -> Argument:
-        return replace(self, address=self.address + elements * self.dtype.itemsize)
+        """A null pointer stays null, so that it is still refused."""
+        distance = 0 if self.is_null else elements * self.dtype.itemsize
+        return replace(self, address=self.address + distance)
 
     def cast(self, dtype: DType) -> Argument:
         return replace(self, dtype=dtype)

@@ -1,7 +1,7 @@
 """A routine: a signature, and a function that describes its operation."""
 
 import os
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any
@@ -17,8 +17,9 @@ Describe = Callable[..., Operation]
 
 _PREPARED_CALLS = 4096
 #: Each routine's latest call. Loops repeat theirs, and forms are quicker to compare than to hash.
+#: Its flags are in a set, since equality alone would take NumPy's float64 for None.
 _LATEST: "dict[Routine, tuple[Any, Any, Any]]" = {}
-_NO_CALL = None, None, None
+_NO_CALL = None, (), None
 #: The first routine of each name, which is the public one. A task names its routine so.
 ROUTINES: "dict[str, Routine]" = {}
 
@@ -42,9 +43,9 @@ class Routine:
                 values.append(value)
                 owners.append(owner)
             latest_forms, latest_flags, run = _LATEST.get(self, _NO_CALL)
-            if forms != latest_forms or flags != latest_flags:
+            if forms != latest_forms or flags not in latest_flags:
                 run = _prepare(self, flags, *forms)
-                _LATEST[self] = forms, flags, run
+                _LATEST[self] = forms, {flags}, run
         except Exception:
             self._explain(arguments, flags)
             raise
@@ -75,8 +76,16 @@ class Routine:
             read_named(argument, f"{self.signature.name}: {name}")[0]
             for name, argument in zip(self.signature.parameters, arguments, strict=True)
         ]
-        if not all(isinstance(flag, Hashable) for flag in flags):
+        if not _is_hashable(flags):
             self.prepare(forms, flags)
+
+
+def _is_hashable(flags: Sequence[Any]) -> bool:
+    try:
+        hash(flags)
+    except TypeError:
+        return False
+    return True
 
 
 @lru_cache(maxsize=_PREPARED_CALLS)

@@ -4,6 +4,8 @@ Each operand is one value for each batch item. Beside an array, a number takes t
 """
 
 import numbers
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -45,14 +47,16 @@ def rotmg(
     return results
 
 
-def _with_an_array(*operands: Any) -> list[Any]:
-    """The operands, with NumPy's scalars as arrays. If all are plain numbers, the first is too."""
-    if all(
-        isinstance(each, numbers.Complex) and not isinstance(each, np.inexact) for each in operands
-    ):
-        is_real = all(isinstance(each, numbers.Real) for each in operands)
+def _with_an_array(*operands: Any) -> Sequence[Any]:
+    """The operands. If all are numbers, NumPy's become arrays, or without any the first does."""
+    if not all(isinstance(each, numbers.Complex | np.generic) for each in operands):
+        return operands
+    if any(isinstance(each, np.generic) and each.dtype.kind not in "iub" for each in operands):
+        return [np.asarray(each) if isinstance(each, np.generic) else each for each in operands]
+    is_real = all(isinstance(each, numbers.Real | np.bool_) for each in operands)
+    with suppress(OverflowError):  # The routine refuses such a number by name.
         return [np.array(operands[0], float if is_real else complex), *operands[1:]]
-    return [np.asarray(each) if isinstance(each, np.generic) else each for each in operands]
+    return operands
 
 
 @routine("rotg", {"a": 0, "b": 0}, results=3)

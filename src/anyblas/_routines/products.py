@@ -1,5 +1,6 @@
 """Reads the arguments that all products of matrices share."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,8 @@ def result_type(call: Call, out_dtype: Any) -> DType:
 
 
 def _type_name(dtype: Any) -> str:
-    try:
-        return str(np.dtype(dtype).name)
-    except (TypeError, ValueError, SyntaxError):
-        return str(dtype).removeprefix("torch.")
+    # NumPy would take a scalar for its type, but flags are remembered by equality.
+    if not isinstance(dtype, np.generic):
+        with suppress(TypeError, ValueError, SyntaxError):
+            return str(np.dtype(dtype).name)
+    return str(dtype).removeprefix("torch.")

@@ -51,11 +51,12 @@ def order_of_packed(call: Call, name: str) -> int:
 
 def whole_number(call: Call, name: str, given: Any, least: int = 0) -> int:
     # Flags are remembered by equality, so what can change is refused, and 2.0 is the same as 2.
-    if not isinstance(given, numbers.Real) or not float(given).is_integer():
+    if not isinstance(given, numbers.Real | np.bool_) or given % 1 != 0:
         raise call.refuse(TypeError, f"{name} is {given!r}, but must be an integer")
-    number: int = floor(given)  # type: ignore[assignment]
+    number: int = floor(given)
     if not least <= number < 2**62:
-        raise call.refuse(ValueError, f"{name} is {number}, but must be at least {least}")
+        need = f"at least {least}" if number < least else "below 2^62"
+        raise call.refuse(ValueError, f"{name} is {number}, but must be {need}")
     return number
 
 

@@ -36,7 +36,7 @@ def reported(name: str) -> Iterator[None]:
         yield
     except RefusalError as error:
         raise CLBlastError(error.status, f"{name}: {error}") from None
-    except (BadArgumentError, TypeError, ValueError) as error:
+    except (BadArgumentError, OverflowError, TypeError, ValueError) as error:
         raise CLBlastError(CLBlastStatusCode.CLBlastInvalidValue, f"{name}: {error}") from None
     except DeviceError as error:
         code = getattr(error.__cause__, "code", None)  # CLBlast passes OpenCL's own codes on.

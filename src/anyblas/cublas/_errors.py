@@ -30,7 +30,7 @@ def reported(name: str, failure: int = enums.CUBLAS_STATUS_EXECUTION_FAILED) -> 
     """Raise a CublasError for any fault within. `failure` is the status if the device fails."""
     try:
         yield
-    except (BadArgumentError, TypeError, ValueError) as error:
+    except (BadArgumentError, OverflowError, TypeError, ValueError) as error:
         raise CublasError(enums.CUBLAS_STATUS_INVALID_VALUE, f"{name}: {error}") from None
     except UnsupportedError as error:
         raise CublasError(enums.CUBLAS_STATUS_NOT_SUPPORTED, f"{name}: {error}") from None

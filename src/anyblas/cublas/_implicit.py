@@ -1,5 +1,6 @@
 """The one handle of the legacy interface, and its way with errors."""
 
+import numbers
 import warnings
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, cast
@@ -49,7 +50,14 @@ def in_place(trmm: Callable[..., Any]) -> Callable[..., None]:
 def complex_rotg(rotg: Callable[..., Any]) -> Callable[..., None]:
     """rotg, with b by value."""
     dtype = np.complex64 if rotg.__name__.startswith("cublasC") else np.complex128
-    return _derived(rotg, lambda given: given | {"b": np.array(given["b"], dtype)})
+
+    def with_a_cell(given: dict[str, Any]) -> dict[str, Any]:
+        with reported(rotg.__name__), np.errstate(over="ignore"):
+            if not isinstance(given["b"], numbers.Number):
+                raise TypeError(f"b is {given['b']!r:.40}, but must be a number")
+            return given | {"b": np.array(given["b"], dtype)}
+
+    return _derived(rotg, with_a_cell)
 
 
 def _derived(

@@ -77,9 +77,8 @@ class Integer(Kind):
     is_step: bool = False
 
     def _number(self, name: str, given: Any) -> int:
-        if not hasattr(given, "__index__") or abs(operator.index(given) + 0.5) > 2 ** (
-            self.bits - 1
-        ):
+        limit = 1 << (self.bits - 1)
+        if not hasattr(given, "__index__") or not -limit <= operator.index(given) < limit:
             raise BadArgumentError(
                 f"{name} is {given!r}, but must be an integer of {self.bits} bits"
             )
