@@ -191,7 +191,7 @@ def test_legacy(name):
             warnings.simplefilter("always")
             getattr(legacy, name)(**given)
         if status := legacy.cublasGetError():
-            raise cublas.CublasError(status, str(caught[0].message))
+            raise cublas.CublasError(status, str(caught[-1].message))
 
     for seed in SEEDS:
         arguments = cublas_calls.legacy_call_of(name, seed).arguments

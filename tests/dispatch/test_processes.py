@@ -21,8 +21,13 @@ def test_threads_share_plans_but_not_arguments_or_scratch(stage):
 
 
 def test_import_loads_no_driver_and_no_other_library():
-    loaded = output_of("import sys, anyblas; print(*{name.split('.')[0] for name in sys.modules})")
-    slow = {"cuda", "cupy", "jax", "ml_dtypes", "pyopencl", "rich", "scipy", "torch"}
+    loaded = output_of("""
+import sys
+before = set(sys.modules)
+import anyblas
+print(*{name.split(".")[0] for name in set(sys.modules) - before})
+""")
+    slow = {"cuda", "cupy", "dask", "jax", "ml_dtypes", "pyopencl", "rich", "scipy", "torch"}
     assert not slow & set(loaded.split())
 
 

@@ -40,12 +40,13 @@ def in_this_thread():
 def check(draw, routine, *operands, **options):
     """Whole numbers sum exactly, so any chunks must give the very same values."""
 
+    def chunks(size):
+        """Some may be empty, as after a filter."""
+        cuts = draw(st.lists(st.integers(0, size), max_size=3))
+        return tuple(np.diff([0, *sorted(cuts), size]).tolist())
+
     def lazy(x):
-        if not isinstance(x, np.ndarray):
-            return x
-        return da.from_array(
-            x, [draw(st.integers(max(1, size // 3), size + 1)) for size in x.shape]
-        )
+        return da.from_array(x, tuple(map(chunks, x.shape))) if isinstance(x, np.ndarray) else x
 
     expected = np.asarray(routine(*operands, **options))
     result = routine(*map(lazy, operands), **{name: lazy(x) for name, x in options.items()})

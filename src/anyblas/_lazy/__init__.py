@@ -42,9 +42,8 @@ def run(
             f"Pass {name}.rechunk({dict.fromkeys(range(-rank, 0), -1)})",
         )
     for name in call.arrays.keys() & routine.signature.operands:
-        given[name] = da.broadcast_to(
-            given[name], call.batch + given[name].shape[-call.ranks[name] :]
-        )
+        core = given[name].shape[-call.ranks[name] :]
+        given[name] = da.broadcast_to(given[name], call.batch + core)
     ((result, _),) = call.allocated
     return _SPLIT[routine.signature.name](given, result.operand.dtype, *flags)
 
@@ -64,13 +63,19 @@ def _as_dask(routine: Routine, arguments: Sequence[Any], owners: Sequence[Any]) 
         elif isinstance(owner, da.Array):
             if np.isnan(owner.size):
                 raise ValueError(f"{label} has unknown chunks. Call its .compute_chunk_sizes()")
-            given[name] = owner
+            given[name] = _without_empty_chunks(owner)
         elif isinstance(argument, list | tuple) or hasattr(argument, "__array_function__"):
             given[name] = da.from_array(owner, chunks=-1)
         else:
             kind = type(argument).__name__
             raise TypeError(f"{label} is a {kind}, but beside Dask must be NumPy's or CuPy's")
     return given
+
+
+def _without_empty_chunks(array: Any) -> Any:
+    """Filters leave them, and they keep the chunks of two operands from lining up."""
+    chunks = tuple((*filter(None, each),) or (0,) for each in array.chunks)
+    return array.rechunk(chunks) if array.size else da.zeros_like(array, chunks=chunks)
 
 
 def _checked(
