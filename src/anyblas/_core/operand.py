@@ -183,12 +183,10 @@ class Operand:
 
     def at(self, address: int) -> NDArray[Any]:
         """A NumPy view of the stored values, when the slot is at `address`. It owns nothing."""
-        raw = f"V{self.dtype.itemsize}"
         interface = {
             "version": 3,
             "data": (address + self.offset, False),
-            "typestr": raw,
-            "descr": [("", raw)],  # NumPy 2.1 crashes without it.
+            "typestr": f"V{self.dtype.itemsize}",
             "shape": self.shape,
             "strides": self.strides,
         }
