@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from anyblas._core.operand import Number, Table
-from anyblas._core.types import DType
+from anyblas._core.types import FLOAT64, DType, real_of
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,9 @@ class Target:
     local_bytes: int
     cache_bytes: int
     has_float64: bool = True
+
+    def has_type(self, dtype: DType) -> bool:
+        return self.has_float64 or real_of(dtype) != FLOAT64
 
     @property
     def cuda_capability(self) -> int:

@@ -5,13 +5,14 @@ by the binary. Entries are renamed into place, so processes can share the folder
 """
 
 import os
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
 import platformdirs
+
+from anyblas._core.files import replace_file
 
 _CHECKSUM_BYTES = 32
 
@@ -39,9 +40,5 @@ def cached_binary(
     binary = build()
     # Devices keep what they have loaded, so a folder that cannot be written costs only time.
     with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            draft.write_bytes(sha256(binary).digest() + binary)
-            draft.replace(path)
+        replace_file(path, sha256(binary).digest() + binary)
     return binary

@@ -145,8 +145,9 @@ class OpenclDevice(Accelerator):
                 buffers = {slot: owners[slot][0] for slot in slots} | {plan.scratch_slot: scratch}
                 if listed:
                     buffers[TABLES] = owners[min(listed)][2]
+                values = [*values, 0]
                 for launcher in launchers:
-                    launcher([*values, 0], buffers, submission)
+                    launcher(values, buffers, submission)
 
         return run
 

@@ -11,7 +11,6 @@ from anyblas._core.errors import DeviceError
 from anyblas._core.operand import Number, Operand, Order, Scalar, Shape, dense_strides
 from anyblas._core.overlap import overlaps_itself
 from anyblas._core.types import (
-    FLOAT64,
     FLOATING_TYPES,
     INT32,
     SCALAR_TYPES,
@@ -19,7 +18,6 @@ from anyblas._core.types import (
     Types,
     accumulator_of,
     is_complex,
-    real_of,
 )
 from anyblas._devices.device import HOST, Accelerator, Place
 from anyblas._dispatch import numbers
@@ -314,11 +312,7 @@ class Call:
 
     def _check_device_has(self, dtype: DType) -> None:
         place = self.first.place
-        if (
-            isinstance(place, Accelerator)
-            and real_of(dtype) == FLOAT64
-            and not place.target.has_float64
-        ):
+        if isinstance(place, Accelerator) and not place.target.has_type(dtype):
             raise self.refuse(
                 DeviceError, f"{place.name} has no {dtype}. Use single precision, or another device"
             )

@@ -7,7 +7,7 @@ import numpy as np
 
 import anyblas
 from anyblas._arrays.transfer import upload
-from anyblas._core.types import FLOAT64, FLOATING_TYPES, DType, real_of
+from anyblas._core.types import FLOATING_TYPES, DType
 from anyblas._devices.device import Accelerator
 
 #: A product's tile depends on its size. The other kernels hardly do.
@@ -15,7 +15,7 @@ _ORDERS = 96, 1024
 
 
 def types_of(place: Accelerator) -> list[DType]:
-    return [x for x in FLOATING_TYPES if place.target.has_float64 or real_of(x) != FLOAT64]
+    return [x for x in FLOATING_TYPES if place.target.has_type(x)]
 
 
 def warm(place: Accelerator, dtype: DType) -> None:

@@ -12,7 +12,6 @@ import anyblas
 from anyblas import _tuning
 from anyblas._bench.cases import TYPES
 from anyblas._core.plan import Target
-from anyblas._core.types import FLOAT64, real_of
 from anyblas._tune import trials
 from anyblas._tune.families import Family
 from anyblas._tune.trials import Trial
@@ -51,7 +50,7 @@ def _text(candidate: dict[str, Any]) -> str:
 def serves(family: Family, letter: str, target: Target) -> bool:
     """Whether the device runs that family's kernels for that type."""
     dtype, capability = TYPES[letter], target.cuda_capability
-    if letter not in family.letters or (real_of(dtype) == FLOAT64 and not target.has_float64):
+    if letter not in family.letters or not target.has_type(dtype):
         return False
     products = ["gemm_wgmma"] * (capability == 90 and letter == "H")
     products += ["gemm_mma"] * (capability >= 80) + ["gemm_cpu", "gemm_tiled"]

@@ -10,7 +10,6 @@ from importlib.metadata import distributions
 
 import anyblas
 from anyblas._bench.cases import Case, all_cases
-from anyblas._core.types import FLOAT64, real_of
 from anyblas._devices.device import Accelerator
 from anyblas._tune import trials
 from anyblas._tune.workers import Failure, Workers
@@ -30,7 +29,7 @@ def cases_for(place: Accelerator) -> list[Case]:
             sizes = (_SMALL_ORDER,)
         elif case.routine[1] == "b":
             sizes = _SIZES[0], _BAND
-        if place.target.has_float64 or real_of(case.dtype) != FLOAT64:
+        if place.target.has_type(case.dtype):
             small = replace(case, sizes=sizes, count=min(case.count, _CROWD))
             found.setdefault((case.routine, case.letter, small.count), small)
     return [*found.values()]

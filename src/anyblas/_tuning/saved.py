@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 import warnings
 from functools import cache
 from hashlib import sha256
@@ -11,6 +10,7 @@ from typing import Any
 
 import platformdirs
 
+from anyblas._core.files import replace_file
 from anyblas._core.plan import Target
 
 FORMAT = 1
@@ -60,11 +60,7 @@ def in_use() -> dict[str, Any]:
 
 
 def write(target: Target, entry: dict[str, Any]) -> None:
-    """Replace one device's entry. The file is renamed into place, so it is never half written."""
-    devices, path = read() | {key_of(target): entry}, saved_path()
+    """Replace one device's entry."""
+    devices = read() | {key_of(target): entry}
     content = {"format": FORMAT, "checksum": _checksum(devices), "devices": devices}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
-        draft.replace(path)
+    replace_file(saved_path(), f"{json.dumps(content, indent=1)}\n".encode())

@@ -15,7 +15,7 @@ import numpy as np
 from anyblas._classic.functions import LETTERS, annotated, by_name, presented
 from anyblas._classic.pointers import pointer_to
 from anyblas._classic.views import Argument
-from anyblas._core.types import FLOAT64, UINT8, DType, accumulator_of, is_complex, real_of
+from anyblas._core.types import UINT8, DType, accumulator_of, is_complex, real_of
 from anyblas._devices import backend
 from anyblas.clblast import _enums as enums
 from anyblas.clblast._buffers import Buffer
@@ -129,7 +129,7 @@ def _place_of(queue: Any, dtype: DType) -> Any:
     if not isinstance(queue, opencl.cl.CommandQueue):
         raise RefusalError("InvalidCommandQueue", f"queue is {queue!r}, but must be PyOpenCL's")
     place = opencl.device_in(queue.context, queue.device)
-    if real_of(dtype) == FLOAT64 and not place.target.has_float64:
+    if not place.target.has_type(dtype):
         raise RefusalError("NoDoublePrecision", f"{place.target.model} has no {dtype}")
     return place
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from anyblas._classic.views import Argument, View
-from anyblas._core.operand import PACK_BYTES, Table
+from anyblas._core.operand import PACK_BYTES, Table, dense_strides
 from anyblas._core.types import INT64, DType
 from anyblas.clblast._errors import RefusalError
 
@@ -38,8 +38,7 @@ class Buffer:
         return self._checked(self._at(offset, dtype).scalar())
 
     def dense(self, offset: int, *shape: int) -> View:
-        steps = tuple(int(np.prod(shape[axis + 1 :])) for axis in range(len(shape)))
-        return self._checked(self._at(offset).view(shape, steps))
+        return self._checked(self._at(offset).view(shape, dense_strides(shape, 1)))
 
     def vector(self, length: int, offset: int, increment: int) -> View:
         if increment == 0:
