@@ -6,21 +6,21 @@ import pytest
 from anyblas import clblast, cublas
 from tests.support.factorisations import CROWD, assert_fits, assert_is_lu
 from tests.support.kits import has_device, open_kit
-from tests.support.reference import S, assert_backward_stable, assert_equal, exact
+from tests.support.reference import D, H, S, assert_backward_stable, assert_equal, exact
 from tests.support.stage import Stage
 
 over_batches = pytest.mark.parametrize(("count", "n"), [(CROWD, 5), (3, 40), (1, 1)])
 
 
 class Scattered:
-    """Batches of column-major matrices, shuffled through one array at no alignment."""
+    """Batches of column-major matrices, shuffled through one array at every alignment."""
 
     def __init__(self, stage, *batches):
         self.kit, self.shapes = stage.kit, [each.shape for each in batches]
         room, count = max(each[0].size for each in batches) + 1, len(batches[0])
         order = stage.random.permutation(count * len(batches)).reshape(-1, count)
         self.starts = 3 + room * order
-        pool = np.full(3 + room * order.size, np.nan, S)
+        pool = np.full(3 + room * order.size, np.nan, batches[0].dtype)
         for index, batch in enumerate(batches):
             pool[self._places(index)] = batch
         self.pool = self.kit.upload(pool)
@@ -31,7 +31,7 @@ class Scattered:
 
     def tables(self):
         first = int(cublas.pointer(self.pool))
-        return [self.kit.upload(first + S.itemsize * each) for each in self.starts]
+        return [self.kit.upload(first + self.pool.dtype.itemsize * each) for each in self.starts]
 
     def batch(self, index):
         return self.kit.download(self.pool)[self._places(index)]
@@ -63,14 +63,16 @@ def test_offsets_with_scalars_for_each_item(count, n):
     assert_equal(scattered.batch(0), a)
 
 
-@over_batches
-def test_products(addressed, count, n):
-    stage, handle = addressed
-    a, b, c = (stage.integers(S, count, n, n) for _ in range(3))
+@pytest.mark.parametrize(("count", "n"), [(CROWD, 5), (9, 40), (9, 128), (1, 1)])
+@pytest.mark.parametrize("beta", [0, 3])
+@pytest.mark.parametrize(("letter", "dtype"), [("H", H), ("S", S), ("D", D)])
+def test_products(addressed, letter, dtype, beta, count, n):
+    (stage, handle), gemm = addressed, getattr(cublas, f"cublas{letter}gemmBatched")
+    a, b, c = (stage.integers(dtype, count, n, n, most=2) for _ in range(3))
     scattered = Scattered(stage, a, b, c)
     (left, right, out), flags = scattered.tables(), (cublas.CUBLAS_OP_T, cublas.CUBLAS_OP_N)
-    cublas.cublasSgemmBatched(handle, *flags, n, n, n, 2, left, n, right, n, 3, out, n, count)
-    assert_equal(scattered.batch(2), 2 * a.mT @ b + 3 * c)
+    gemm(handle, *flags, n, n, n, 2, left, n, right, n, beta, out, n, count)
+    assert_equal(scattered.batch(2), 2 * exact(a).mT @ exact(b) + beta * c)
     assert_equal(scattered.batch(0), a)
 
 

@@ -32,20 +32,25 @@ def tiles_for(target, dtypes):
         yield PortableTile.tuned_for(target, H)[-1], ("TN",)
 
 
-def every_tile(dtypes):
+def every_tile(dtypes, gathers):
     for kind in filter(is_present, ("cuda", "opencl")):
         for tile, transposes in tiles_for(open_named(kind, "name").target, dtypes):
-            size = "x".join(map(str, (*tile.size, tile.cluster)))
+            size = "x".join(map(str, (*tile.size, tile.cluster, tile.stages)))
             label = f"{kind}-{tile.family()}-{tile.dtype}-{tile.precision}-{size}"
-            yield pytest.param(kind, tile, transposes, id=label)
+            if tile.gathers == gathers:
+                yield pytest.param(kind, tile, transposes, id=label)
 
 
-def over_tiles(*dtypes):
-    return pytest.mark.parametrize(("kind", "tile", "transposes"), list(every_tile(dtypes)))
+def over_tiles(*dtypes, gathers=False):
+    return pytest.mark.parametrize(
+        ("kind", "tile", "transposes"), list(every_tile(dtypes, gathers))
+    )
 
 
 @contextmanager
-def only_this(tile):
+def only_this(tile, reuse=0):
+    """Factors that are not aligned are copied, if each element is used `reuse` times."""
+
     def choose(tiles, *problem):
         assert tile in tiles or isinstance(tile, PortableTile | CpuTile)
         return best_tiling([tile], *problem)
@@ -53,7 +58,9 @@ def only_this(tile):
     with (
         planning_with("matrix_product.best_tiling", choose),
         planning_with("matrix_product._PACKING_WORK", 0),
+        planning_with("matrix_product._REPACKING_WORK", 0),
         planning_with("matrix_product._PACKING_REUSE", 0),
+        planning_with("matrix_product._GATHERING_REUSE", reuse),
         planning_with("matrix_product._REPACKING_REUSE", 0),
     ):
         yield
@@ -80,6 +87,26 @@ def test_tile(kind, tile, transposes):
             result = anyblas.gemm(*operands, beta=beta, **options, out=operands[2])
             expected = exact(a) @ exact(b) + beta * c
             assert_equal(stage.collect(result, operands[2]), expected)
+
+
+@over_tiles(H, np.dtype(np.int8), gathers=True)
+def test_tile_on_lines_that_start_anywhere(kind, tile, transposes):
+    (m, n, k), dtype, stage = tile.size, tile.dtype, Stage(open_kit(kind))
+    a, b = (stage.integers(dtype, size + 3, 5 * k + 1, most=1) for size in (m, n))
+    with only_this(tile, reuse=np.inf):
+        for trans in ("N", "T") if dtype == H else ("N",):
+            left, right = (stage.put(op(x, trans).copy(), Layout(shift=1)) for x in (a, b))
+            result = anyblas.gemm(left, right, trans_a=trans, trans_b="NT"[trans == "N"])
+            assert_equal(stage.get(result), exact(a) @ exact(b).T)
+        if dtype == H:
+            stored, dense = triangular(a[:, :1] * a[:, 0], "full", "L", None, unit=True)
+            result = anyblas.trmm(*map(stage.put, (stored, a)), uplo="L", unit_diagonal=True)
+            assert_equal(stage.get(result), exact(dense) @ exact(a))
+            stored, dense = mirrored(a[:, :1] * a[:, 0], "U", "hemm")
+            result = anyblas.hemm(stage.put(stored), stage.put(a[:, :3]), uplo="U")
+            assert_equal(stage.get(result), exact(dense) @ exact(a[:, :3]))
+        if dtype == H and m == n:
+            assert_equal(stage.get(anyblas.syrk(stage.put(a))), exact(a) @ exact(a).T)
 
 
 @over_tiles(H, S, D, C, Z)

@@ -138,3 +138,15 @@ def test_few_right_hand_sides_take_few_launches():
     device = Recorder(H100)
     anyblas.trsm(device.array(D, 8192, 8192), device.array(D, 8192, 16), uplo="U")
     assert [launch.kernel.entry for launch in device.launches] == ["combine", "trsm_chained"]
+
+
+@pytest.mark.parametrize("batch", [(4096,), (3, 5000)])
+def test_vectors_that_share_a_symmetric_matrix_need_little_scratch(batch):
+    device = Recorder(H100)
+    anyblas.symv(device.array(S, 4096, 4096), device.array(S, *batch, 4096), uplo="L")
+    assert device.plans[0].scratch_bytes <= 4096**2 * S.itemsize
+
+
+def test_pivots_must_fit_int32():
+    with pytest.raises(ValueError, match="getrf: a has 2147483648 rows"):
+        anyblas.getrf(Recorder(H100).array(S, 2**31, 1))

@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 import anyblas
+from tests.support.catalogue import call_of
+from tests.support.plans import planning_with
 from tests.support.reference import (
     H,
     S,
@@ -200,3 +202,12 @@ def test_every_width_of_band_reaches_all_its_rows(stage):
         a = stage.put(np.ones((bands, len(x)), S), Layout(transposed=True))
         result = stage.get(anyblas.tbmv(a, stage.put(x), uplo="L"))
         assert_equal(result, np.minimum(np.arange(1, len(x) + 1), bands))
+
+
+@pytest.mark.parametrize("routine", [anyblas.symv, anyblas.trmv])
+def test_a_batch_that_goes_in_pieces(accelerator, routine):
+    _, (a, x), _ = call_of("trmv", S, order=150)
+    x, out = x * np.arange(21, dtype=S).reshape(7, 3, 1), np.zeros((3, 7, 150), S).swapaxes(0, 1)
+    with planning_with("structured_product._LEAST_ROOM", 0), anyblas.use_device(accelerator):
+        routine(a, x[:, ::-1], uplo="L", out=out)
+    np.testing.assert_allclose(out, routine(a, x[:, ::-1], uplo="L"), 1e-5, 1e-5)

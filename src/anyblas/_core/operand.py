@@ -102,23 +102,32 @@ class Operand:
         steps = [abs(stride) for size, stride in self.axes if size > 1 and stride]
         return "F" if len(steps) > 1 and steps == sorted(steps) else "C"
 
+    @property
+    def is_along_rows(self) -> bool:
+        """Whether its matrices are read better along their rows than down their columns."""
+        (rows, row_stride), (columns, column_stride) = self.axes[-2:]
+        if rows == 1 or columns == 1:
+            return rows == 1
+        return row_stride == 0 or 0 < abs(column_stride) <= abs(row_stride)
+
     def is_contiguous(self, axis: int) -> bool:
         return self.shape[axis] <= 1 or self.strides[axis] == self.dtype.itemsize
 
     def line_alignment(self, axis: int) -> int:
         """The bytes, up to a pack's, on whose multiples all lines along `axis` start.
 
-        It is 0 if they are not contiguous.
+        It is 0 if they are not contiguous. A table's items are taken to start on packs, so a kernel
+        that relies on this must look at each.
         """
         others = self.axes
         del others[axis]
         starts = [self.residue + self.offset, *(stride for size, stride in others if size > 1)]
-        limit = self.table.alignment if self.table else PACK_BYTES
-        return gcd(limit, *starts) if self.is_contiguous(axis) else 0
+        return gcd(PACK_BYTES, *starts) if self.is_contiguous(axis) else 0
 
     def is_packed(self, axis: int) -> bool:
         """Whether every line along `axis` is contiguous and starts on a pack's boundary."""
-        return self.line_alignment(axis) == PACK_BYTES
+        limit = self.table.alignment if self.table else PACK_BYTES
+        return self.line_alignment(axis) == limit == PACK_BYTES
 
     def is_view_of(self, out: Operand) -> bool:
         """Whether this input is worked in place. Lowering leaves no other kind of overlap."""

@@ -17,11 +17,10 @@ typedef struct {
 
 typedef struct {
     int64 item;
-    int64 first;       // The position of the thread's first element in its run.
-    int64 available;   // How many elements lie from there to the end of the run.
-    int element_step;  // From one of a pack's elements to the next.
-    int pack_step;
-    bool can_be_whole, whole;  // Whether all of the share can move as packs, and does.
+    int64 first;    // The position of the thread's first element in its run.
+    int available;  // How many lie from there to the end of the run, as far as matters.
+    int step;       // From one of its packs to the next, or else from one element to the next.
+    bool can_be_whole, whole;  // Whether the share can move as whole packs, and does.
 } Share;
 
 typedef struct { Pack packs[PACKS]; } Elements;
@@ -34,13 +33,13 @@ DEVICE Share share_of(int64 group, const Runs runs) {
     Share share;
     share.item = thread >> runs.team_bits;
     const int64 chunk = take_digit(&share.item, runs.chunks);
-    // Either way, neighbouring threads touch neighbouring memory.
-    share.first = chunk * team_size * SHARE + (runs.packed ? lane * PACK : lane);
-    share.element_step = runs.packed ? 1 : team_size;
-    share.pack_step = team_size * PACK;
-    share.available = runs.length - share.first;
+    // A team is of one mind, since a warp would take the two paths one after the other.
     share.whole = share.can_be_whole =
-        runs.packed && (PACKS - 1) * share.pack_step + PACK <= share.available;
+        runs.packed && (chunk + 1 < runs.chunks || (runs.length & (PACK - 1)) == 0);
+    // Either way, neighbouring threads touch neighbouring memory.
+    share.first = chunk * team_size * SHARE + (share.whole ? lane * PACK : lane);
+    share.step = share.whole ? team_size * PACK : team_size;
+    share.available = smaller(runs.length - share.first, GROUP_SIZE * SHARE);
     return share;
 }
 
@@ -52,10 +51,6 @@ DEVICE Share share_of(int64 group, const Runs runs) {
 DEVICE bool is_of_kind(Share *share, const Batch batch, bool whole) {
     share->whole = whole;
     return share->item < batch.count && share->can_be_whole == whole;
-}
-
-DEVICE int position_of(const Share share, int i) {
-    return i / PACK * share.pack_step + i % PACK * share.element_step;
 }
 
 DEVICE Elements no_elements() {
@@ -72,13 +67,13 @@ DEVICE Elements load_share(GLOBAL const input *memory, const Layout layout, cons
     if (share.whole) {
 #pragma unroll
         for (int p = 0; p < PACKS; p++)
-            elements.packs[p] = load_pack(run + share.first + p * share.pack_step);
+            if (p * share.step < share.available)
+                elements.packs[p] = load_pack(run + share.first + p * share.step);
     } else {
 #pragma unroll
         for (int i = 0; i < SHARE; i++)
-            if (position_of(share, i) < share.available)
-                ELEMENT(elements, i) =
-                    run[(share.first + position_of(share, i)) * layout.strides[0]];
+            if (i * share.step < share.available)
+                ELEMENT(elements, i) = run[(share.first + i * share.step) * layout.strides[0]];
     }
     return elements;
 }
@@ -89,13 +84,13 @@ DEVICE void store_share(GLOBAL input *memory, const Layout layout, const Batch b
     if (share.whole) {
 #pragma unroll
         for (int p = 0; p < PACKS; p++)
-            store_pack(run + share.first + p * share.pack_step, elements.packs[p]);
+            if (p * share.step < share.available)
+                store_pack(run + share.first + p * share.step, elements.packs[p]);
     } else {
 #pragma unroll
         for (int i = 0; i < SHARE; i++)
-            if (position_of(share, i) < share.available)
-                run[(share.first + position_of(share, i)) * layout.strides[0]] =
-                    ELEMENT(elements, i);
+            if (i * share.step < share.available)
+                run[(share.first + i * share.step) * layout.strides[0]] = ELEMENT(elements, i);
     }
 }
 

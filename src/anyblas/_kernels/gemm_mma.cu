@@ -4,6 +4,7 @@
 // panels stream through a ring of STAGES buffers in shared memory, as they lie in global memory.
 // Each warp sums a WARP_M by WARP_N part of the tile, and loads its next strips while it multiplies
 // the current ones. If the result HAS_RUNS, its rows are contiguous and aligned to OUT_PIECE.
+// A table may put an item off those multiples. Its elements then move one by one.
 
 #define RUN ((int)(OUT_PIECE / sizeof(output)))
 #include "gemm.h"
@@ -12,6 +13,10 @@
 constexpr int STRIPS_M = WARP_M / 16, STRIPS_N = WARP_N / 16, STEPS = TILE_K / MMA_K;
 static_assert(GROUP_SIZE == 32 * (TILE_M / WARP_M) * (TILE_N / WARP_N), "one warp for each part");
 static_assert(STEPS % 2 == 0, "the two sets of strips must end each panel as they began it");
+
+template <int PIECE, typename Element> DEVICE bool is_astray(const Element *item) {
+    return HAS_TABLES && PIECE > sizeof(Element) && (uint64)item % PIECE;
+}
 
 // One operand's way into shared memory. A line is a row or column that is contiguous in memory.
 template <bool IS_A_, int OUTER, bool ALONG_DEPTH_> struct Panel {
@@ -39,25 +44,36 @@ template <bool IS_A_, int OUTER, bool ALONG_DEPTH_> struct Panel {
                (ALONG_DEPTH ? begin : outer) + place;
     }
 
-    static __device__ __forceinline__ void copy_pack(uint to, const input *from, int bytes) {
-        constexpr int PIECE = IS_A ? A_PIECE : B_PIECE;
+    template <int PIECE>
+    static __device__ __forceinline__ void copy_pack(input *to, const input *from, int count) {
+        if constexpr (PIECE < 4) {  // No asynchronous copy is so small.
+            ((Pack *)to)->bits = gather_pack(from, 1, count).bits;
+        } else {
+            const int bytes = count * sizeof(input);
 #pragma unroll
-        for (int at = 0; at < 16; at += PIECE)
-            copy_async<PIECE>(to + at, (const uchar *)from + at,
-                              PIECE == 16 ? bytes : max(0, min(bytes - at, PIECE)));
+            for (int at = 0; at < 16; at += PIECE)
+                copy_async<PIECE>(shared_address(to) + at, (const uchar *)from + at,
+                                  PIECE == 16 ? bytes : max(0, min(bytes - at, PIECE)));
+        }
+    }
+
+    template <int PIECE, int UNROLLED>
+    __device__ __forceinline__ void copy_lines(input *panel, int depth) const {
+        const int lines = (ALONG_DEPTH ? outer_size : depth) - line;
+        const int count = max(0, min((ALONG_DEPTH ? depth : outer_size) - place, PACK));
+        input *first = panel + line * PITCH + place;
+        const input *source = next;
+#pragma unroll UNROLLED
+        for (int l = 0; l < LINES; l += LINE_STEP, source += LINE_STEP * line_stride)
+            if (l + LINE_STEP <= LINES || l + line < LINES)
+                copy_pack<PIECE>(first + l * PITCH, source, l < lines ? count : 0);
     }
 
     // Starts to copy the next panel, with zeros past the operand's edges.
     __device__ __forceinline__ void fetch(input *panel, int depth) {
-        const int lines = (ALONG_DEPTH ? outer_size : depth) - line;
-        const int places = (ALONG_DEPTH ? depth : outer_size) - place;
-        const int bytes = max(0, min(places, PACK)) * sizeof(input);
-        const uint first = shared_address(panel + line * PITCH + place);
-        const input *source = next;
-#pragma unroll
-        for (int l = 0; l < LINES; l += LINE_STEP, source += LINE_STEP * line_stride)
-            if (l + LINE_STEP <= LINES || l + line < LINES)
-                copy_pack(first + l * PITCH * sizeof(input), source, l < lines ? bytes : 0);
+        constexpr int PIECE = IS_A ? A_PIECE : B_PIECE;
+        if (is_astray<PIECE>(next)) copy_lines<sizeof(input), 1>(panel, depth);
+        else copy_lines<PIECE, LINES>(panel, depth);
         next += ALONG_DEPTH ? TILE_K : TILE_K * line_stride;
     }
 
@@ -158,6 +174,10 @@ DEVICE void add_products(Block (&blocks)[STRIPS_M][2 * STRIPS_N], Task task,
 constexpr int SLAB_PITCH = WARP_N + 8;
 static_assert(GROUP_SIZE / 32 * 16 * SLAB_PITCH * sizeof(value) <= LOCAL_BYTES, "slabs must fit");
 
+DEVICE bool takes_runs(const Result &result) {
+    return HAS_RUNS && !is_astray<OUT_PIECE>(result.out) && !is_astray<OUT_PIECE>(result.c);
+}
+
 DEVICE void write_strip(const Result &result, const Extent &extent, int64 row, int64 column,
                         const Block (&blocks)[2 * STRIPS_N], value *slab) {
     value *mine = slab + lane_index() / 4 * SLAB_PITCH + lane_index() % 4 * 2;
@@ -172,7 +192,7 @@ DEVICE void write_strip(const Result &result, const Extent &extent, int64 row, i
               columns = smaller(extent.columns - column, WARP_N);
     const bool is_inside = TRIANGLE != IN_RESULT ||
                            (extent.side > 0 ? row >= column + WARP_N : column >= row + 16);
-    if (is_inside && HAS_RUNS && columns % RUN == 0) {
+    if (is_inside && takes_runs(result) && columns % RUN == 0) {
 #pragma unroll 2
         for (int at = lane_index() * RUN; at < 16 * WARP_N; at += 32 * RUN) {
             const int i = at / WARP_N, j = at % WARP_N;
@@ -229,7 +249,7 @@ KERNEL void gemm_mma(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
     const Result result = open_result(RESULT_ARGUMENTS, task.item, task.slice);
     const int64 row = task.row + warp_row(), column = task.column + warp_column();
     if constexpr (HAS_RUNS && RUN == 2 && OUT_PIECE == 16 && TRIANGLE != IN_RESULT)
-        if (is_zero(result.beta) && row + WARP_M <= extent.rows &&
+        if (takes_runs(result) && is_zero(result.beta) && row + WARP_M <= extent.rows &&
             column + WARP_N <= extent.columns)
             return write_pairs(result, row, column, blocks);
     value *slab = (value *)dynamic_shared_memory() + threadIdx.x / 32 * 16 * SLAB_PITCH;

@@ -4,11 +4,11 @@
 // With a triangular factor, a tile sums only the panels that meet the triangle. Those that also
 // meet its diagonal are loaded whole, and then masked. A mirrored factor is two such triangles.
 
+#include "diagonal.h"
 #include "layout.h"
 
 // _planners/factors.py has the same numbers.
 enum { NOWHERE, IN_A, IN_B, IN_RESULT };
-enum { STORED_DIAGONAL, UNIT_DIAGONAL, REAL_DIAGONAL, ZERO_DIAGONAL };
 
 typedef struct {
     int64 place;

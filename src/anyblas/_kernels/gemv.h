@@ -9,7 +9,6 @@ typedef struct {
     int64 depth, slice_depth;  // The length of the sum, and of each slice.
     int64 blocks;
     int64 team_bits;  // A team has 2^team_bits threads.
-    int64 packed;     // Whether `a` can be read in packs.
 } Work;
 
 typedef struct { value at[OUTPUTS]; } Partial;

@@ -1,14 +1,14 @@
 // out = alpha a x + beta c, for a matrix whose columns are contiguous.
 //
-// A team's 2^lane_bits lanes lie down a column, a pack of rows each. Its layers share out the
-// columns, and each thread has LOADS of them in flight.
+// A team's 2^lane_bits lanes lie down a column, with a pack of rows each if the matrix is PACKED,
+// and else with one. Its layers share out the columns, and each thread has LOADS of them in flight.
 
-#define OUTPUTS PACK
+#define OUTPUTS (PACKED ? PACK : 1)
 #include "gemv.h"
 
 DEVICE Partial add_column(Partial sums, const Layout a_layout, const Pack column, value x) {
 #pragma unroll
-    for (int i = 0; i < PACK; i++)
+    for (int i = 0; i < OUTPUTS; i++)
         sums.at[i] = multiply_add(interpret(a_layout, column.at[i]), x, sums.at[i]);
     return sums;
 }
@@ -47,7 +47,7 @@ KERNEL void gemv_columns(LAUNCH_PARAMETERS, RESULT_PARAMETERS, Work work,
     const Task task = task_of(enter_group(first_group), work, extent);
     const int lanes = 1 << lane_bits, layers = 1 << (work.team_bits - lane_bits);
     const int lane = task.member & (lanes - 1), layer = task.member >> lane_bits;
-    const int64 row = (task.block * lanes + lane) * PACK, rows = extent.columns - row;
+    const int64 row = (task.block * lanes + lane) * OUTPUTS, rows = extent.columns - row;
     const bool active = task.item < batch.count && rows > 0;
 
     Partial sums = no_sums();
@@ -55,7 +55,9 @@ KERNEL void gemv_columns(LAUNCH_PARAMETERS, RESULT_PARAMETERS, Work work,
         a += locate(a_layout, batch, task.item) + row * a_layout.strides[0];
         x += locate(x_layout, batch, task.item);
         const int64 begin = task.begin + layer;
-        if (work.packed && rows >= PACK)
+        if (!PACKED)
+            sums = sum_columns(a, a_layout, x, x_layout, begin, task.end, layers, 1, false);
+        else if (rows >= PACK)
             sums = sum_columns(a, a_layout, x, x_layout, begin, task.end, layers, rows, true);
         else
             sums = sum_columns(a, a_layout, x, x_layout, begin, task.end, layers, rows, false);

@@ -29,7 +29,8 @@ DEVICE Partial add_columns(Partial sums, GLOBAL const input *a, const Layout a_l
 
 KERNEL void gemv_rows(LAUNCH_PARAMETERS, RESULT_PARAMETERS, Work work,
                       GLOBAL const input *a, Layout a_layout,
-                      GLOBAL const input *x, Layout x_layout) {
+                      GLOBAL const input *x, Layout x_layout,
+                      int64 packed) {
     SHARED Partial room[GROUP_SIZE];
     const Task task = task_of(enter_group(first_group), work, extent);
     const int team_size = 1 << work.team_bits, round = team_size * PACK;
@@ -42,7 +43,7 @@ KERNEL void gemv_rows(LAUNCH_PARAMETERS, RESULT_PARAMETERS, Work work,
         a += locate(a_layout, batch, task.item) + row * a_layout.strides[0];
         x += locate(x_layout, batch, task.item);
         int64 j = task.begin + task.member * PACK;
-        if (work.packed) {
+        if (packed) {
 #pragma unroll 2
             for (; j + PACK <= task.end; j += round)
                 sums = add_columns(sums, a + j, a_layout, x + j * x_layout.strides[0], x_layout,

@@ -7,6 +7,8 @@
 
 #include "layout.h"
 
+REQUIRE(a_thread_for_each_item, ITEMS <= GROUP_SIZE);
+
 #define ODD_UNITS(elements, grain) (((elements) / (grain) | 1) * (grain))
 // The elements of local memory that one matrix takes.
 #define STAGED_SIZE(rows, columns, along_rows, grain)                           \
@@ -36,45 +38,88 @@ DEVICE void move_unit(LOCAL uchar *near, GLOBAL uchar *far, const int bytes, con
 #undef MOVE_AS
 }
 
-// A table may put an item anywhere. If that is no unit's boundary, its elements move one by one.
-DEVICE void move_unit_of(LOCAL uchar *near, GLOBAL uchar *far, int64 start, const Form form,
-                         const bool inward) {
-    far += start * form.element_bytes;
-    if (!HAS_TABLES || (uint)start % form.grain == 0)
-        return move_unit(near, far, form.grain * form.element_bytes, inward);
-#pragma unroll 1
-    for (int byte = 0; byte < form.grain * form.element_bytes; byte += form.element_bytes)
-        move_unit(near + byte, far + byte, form.element_bytes, inward);
+// Where a matrix's unit of some number lies.
+typedef struct { int i, j; bool moves; } Spot;
+
+DEVICE int units_in(const Form form) { return form.rows * form.columns / form.grain; }
+
+DEVICE Spot spot_of(const Form form, uint unit) {
+    const int line_units = (form.along_rows ? form.columns : form.rows) / form.grain;
+    const int line = unit / line_units, place = unit % line_units * form.grain;
+    Spot spot;
+    spot.i = form.along_rows ? line : place, spot.j = form.along_rows ? place : line;
+    const int first = spot.i - spot.j, last = first + (form.along_rows ? -1 : 1) * (form.grain - 1);
+    spot.moves = unit < units_in(form) && (form.side * first >= 0 || form.side * last >= 0);
+    return spot;
 }
 
-DEVICE void move_items(LOCAL uchar *stage, GLOBAL uchar *matrices, const Layout layout,
-                       const Batch batch, int64 first_item, const Form form, const bool inward) {
-    const int line_units = (form.along_rows ? form.columns : form.rows) / form.grain;
-    const int units = form.rows * form.columns / form.grain;
-    // A thread keeps its place in the matrix while it goes through the items, `abreast` at a time.
-    const int abreast = units < GROUP_SIZE ? GROUP_SIZE / units : 1;
-    const int own_item = units < GROUP_SIZE ? (uint)thread_index() / units : 0;
-    const int items = own_item < abreast ? smaller(ITEMS, batch.count - first_item) - own_item : 0;
-    if (items <= 0) return;
-    // Found first, so that all reads of a table are under way together.
-    int64 starts[ITEMS];
+// A table may put an item anywhere. If that is no unit's boundary, its elements move one by one.
+DEVICE void move_elements(LOCAL uchar *stage, GLOBAL uchar *matrix, const Layout layout, int item,
+                          uint first_unit, const Form form, const bool inward) {
+#pragma unroll 1
+    for (uint unit = first_unit; unit < units_in(form); unit += GROUP_SIZE) {
+        const Spot spot = spot_of(form, unit);
+#pragma unroll 1
+        for (int e = 0; spot.moves && e < form.grain; e++)
+            move_unit(stage + (staged_at(form, item, spot.i, spot.j) + e) * form.element_bytes,
+                      matrix + (offset_in(layout, spot.i, spot.j) + e) * form.element_bytes,
+                      form.element_bytes, inward);
+    }
+}
+
+// Where every `abreast`-th item from the thread's own starts. They are found before any moves, so
+// that all reads of a table are under way together. The whole group must call this.
+DEVICE void find_starts(int64 *starts, const Layout layout, const Batch batch, int64 first_item,
+                        int own_item, const int abreast) {
+#if HAS_TABLES && defined(__CUDACC__)
+    if (ITEMS / abreast > 2) {  // Then it pays to read each entry once for the group.
+        __shared__ int64 all[ITEMS];
+        __syncthreads();
+        if (threadIdx.x < ITEMS) all[threadIdx.x] = locate(layout, batch, first_item + threadIdx.x);
+        __syncthreads();
+#pragma unroll
+        for (int t = 0; t < ITEMS; t += abreast) starts[t] = all[min(own_item + t, ITEMS - 1)];
+        return;
+    }
+#endif
     starts[0] = locate(layout, batch, first_item + own_item);
 #pragma unroll
     for (int t = abreast; t < ITEMS; t += abreast)
         starts[t] = locate_later(layout, batch, first_item + own_item, starts[0], t);
+}
+
+DEVICE void move_items(LOCAL uchar *stage, GLOBAL uchar *matrices, const Layout layout,
+                       const Batch batch, int64 first_item, const Form form, const bool inward) {
+    const int units = units_in(form), size = form.element_bytes;
+    // A thread keeps its place in the matrix while it goes through the items, `abreast` at a time.
+    const int abreast = units < GROUP_SIZE ? GROUP_SIZE / units : 1;
+    const int own_item = units < GROUP_SIZE ? (uint)thread_index() / units : 0;
+    const int own_unit = thread_index() - own_item * units;
+    const int items = own_item < abreast ? smaller(ITEMS, batch.count - first_item) - own_item : 0;
+    int64 starts[ITEMS];
+    find_starts(starts, layout, batch, first_item, own_item, abreast);
+    if (items <= 0) return;
+
+    uint all_starts = 0;
+#pragma unroll
+    for (int t = 0; t < ITEMS; t += abreast) all_starts |= starts[t];
+    if (HAS_TABLES && all_starts % form.grain) {
+#pragma unroll 1
+        for (int item = own_item; item < own_item + items; item += abreast)
+            move_elements(stage, matrices + locate(layout, batch, first_item + item) * size, layout,
+                          item, own_unit, form, inward);
+        return;
+    }
 #pragma unroll 8
     for (int first_unit = 0; first_unit < units; first_unit += GROUP_SIZE) {
-        const uint unit = first_unit + thread_index() - own_item * units;
-        const int line = unit / line_units, place = unit % line_units * form.grain;
-        const int i = form.along_rows ? line : place, j = form.along_rows ? place : line;
-        const int last = form.along_rows ? i - j - (form.grain - 1) : i - j + (form.grain - 1);
-        if (unit >= units || (form.side * (i - j) < 0 && form.side * last < 0)) continue;
-        GLOBAL uchar *far = matrices + offset_in(layout, i, j) * form.element_bytes;
+        const Spot spot = spot_of(form, first_unit + own_unit);
+        if (!spot.moves) continue;
+        GLOBAL uchar *far = matrices + offset_in(layout, spot.i, spot.j) * size;
 #pragma unroll
         for (int t = 0; t < ITEMS; t += abreast)
             if (t < items)
-                move_unit_of(stage + staged_at(form, own_item + t, i, j) * form.element_bytes, far,
-                             starts[t], form, inward);
+                move_unit(stage + staged_at(form, own_item + t, spot.i, spot.j) * size,
+                          far + starts[t] * size, form.grain * size, inward);
     }
 }
 

@@ -4,13 +4,9 @@
 // the region leaves out. So a transposed product has only the mirror, and a Hermitian one all
 // three.
 
+#include "diagonal.h"
 #include "matrix.h"
 #include "result.h"
-
-#define NO_DIAGONAL 0
-#define STORED_DIAGONAL 1
-#define REAL_DIAGONAL 2
-#define UNIT_DIAGONAL 3
 
 typedef struct {
     int64 direct, mirror;
@@ -35,7 +31,7 @@ DEVICE value mirror_value(const Matrix matrix, const Terms terms, input stored) 
 DEVICE value diagonal_term(const Terms terms, GLOBAL const input *a, const Matrix matrix,
                            GLOBAL const input *x, const Layout x_layout) {
     const int diagonal = terms.diagonal;
-    if (diagonal == NO_DIAGONAL) return zero();
+    if (diagonal == ZERO_DIAGONAL) return zero();
     const value xi = interpret(x_layout, *x);
     if (diagonal == UNIT_DIAGONAL) return xi;
     const value element = direct_value(matrix, *a);

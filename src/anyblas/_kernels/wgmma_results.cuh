@@ -54,10 +54,10 @@ template <bool TURNED> struct Box {
                 if (i < rows) visit((uint4 *)at(i, j), (uint4 *)(matrix + i * strides[0] + j));
             }
         } else {
-#pragma unroll 4
-            for (int place = lane; place < min(rows, LINES) * LINE; place += 32) {
-                const int i = place / LINE, j = place % LINE;
-                if (j < columns && distance(i, j) >= 0)
+#pragma unroll 8
+            for (int first = 0; first < LINES * LINE; first += 32) {
+                const int i = first / LINE + lane / LINE, j = first % LINE + lane % LINE;
+                if (i < rows && j < columns && distance(i, j) >= 0)
                     visit(at(i, j), (output *)(matrix + i * strides[0] + j * strides[1]));
             }
         }

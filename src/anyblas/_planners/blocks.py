@@ -9,7 +9,6 @@ from anyblas._core.operations import Copy, MatrixSolve, Operation
 from anyblas._core.plan import Argument, Launch, Target
 from anyblas._core.structure import Kind, Structure
 from anyblas._planners.arguments import Batch, bits_to_cover, ceil_div, fitted_group_size
-from anyblas._planners.matrix_vector import is_along_rows
 
 #: A planner may also name further operations, each of which is planned in its turn.
 Steps: TypeAlias = Iterator[Launch | Operation]
@@ -67,7 +66,7 @@ def permuted(
     size, swaps, along_rows = (
         fitted_group_size(tuning, target),
         pivots.shape[-1],
-        is_along_rows(out),
+        out.is_along_rows,
     )
     row_bits = bits_to_cover(rows, size)
     # A tile is wide enough that moving it costs more than following its rows.

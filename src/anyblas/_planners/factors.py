@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from anyblas._core.operand import Operand
+from anyblas._planners.diagonal import Diagonal
 from anyblas._planners.panels import is_along_depth
 
 
-class Place(IntEnum):
+class Triangular(IntEnum):
     """Which matrix is a triangle."""
 
     NOWHERE = 0
@@ -18,22 +19,13 @@ class Place(IntEnum):
     RESULT = 3
 
 
-class Diagonal(IntEnum):
-    """What a triangular factor has on its diagonal."""
-
-    STORED = 0
-    UNIT = 1
-    REAL = 2
-    ZERO = 3
-
-
 @dataclass(frozen=True)
 class Factors:
     """a times the transpose of b. Each is a panel, with an outer axis and then a depth axis."""
 
     a: Operand
     b: Operand
-    place: Place = Place.NOWHERE
+    place: Triangular = Triangular.NOWHERE
     #: 1 if a triangular factor, as a panel, is a lower triangle, and else -1.
     side: int = 0
     diagonal: Diagonal = Diagonal.STORED
@@ -45,5 +37,5 @@ class Factors:
         return is_along_depth(self.a), is_along_depth(self.b)
 
     def transposed(self) -> Factors:
-        place = {Place.A: Place.B, Place.B: Place.A}.get(self.place, self.place)
+        place = {Triangular.A: Triangular.B, Triangular.B: Triangular.A}.get(self.place, self.place)
         return replace(self, a=self.b, b=self.a, place=place)

@@ -10,8 +10,7 @@ from anyblas._core.plan import Argument, Launch, Target
 from anyblas._core.types import INT8
 from anyblas._planners import panels
 from anyblas._planners.arguments import Batch
-from anyblas._planners.factors import Factors, Place
-from anyblas._planners.matrix_vector import is_along_rows
+from anyblas._planners.factors import Factors, Triangular
 from anyblas._planners.results import Result
 from anyblas._planners.small_products import small_product
 from anyblas._planners.tiles import CpuTile, MmaTile, PortableTile, Tile, WgmmaTile
@@ -19,11 +18,11 @@ from anyblas._planners.tilings import Sizes, Tiling, best_tiling
 
 #: An operand is worth packing for the tensor cores when each element is used this often, and the
 #: product has this many multiply-adds.
-_PACKING_REUSE = 32
-#: The same, for each byte of an element, if gemm_mma.cu can read it in pieces smaller than packs.
-_REPACKING_REUSE = 128
-_PACKING_WORK = 1 << 24
-_SMALLEST_PIECE = 4
+_PACKING_REUSE, _PACKING_WORK = 32, 1 << 24
+#: The same, if gemm_mma.cu can fetch it in the background as it is. Reuse is for each byte.
+_REPACKING_REUSE, _REPACKING_WORK = 128, 1 << 29
+#: And if it can only gather it, because its pieces are too small for that.
+_GATHERING_REUSE, _SMALLEST_PIECE = 112, 4
 #: The share of the operands' size that partial sums may take, even after packed copies.
 _LEAST_ROOM = 1 / 8
 #: With this many waves of groups, it does not matter how the first are spread.
@@ -52,18 +51,18 @@ def plan_factors(
 
     With `adds_mirror` the whole product is made, and meets its mirror image in the result.
     """
-    if not is_along_rows(result.out):
+    if not result.out.is_along_rows:
         result, factors = result.transposed(), factors.transposed()
     if factors.a.shape[-1] == 0:
         result = replace(result, alpha=0)
-    is_general = factors.place is Place.NOWHERE and not result.side
+    is_general = factors.place is Triangular.NOWHERE and not result.side
     if is_general and (launch := small_product(result, factors.a, factors.b, target)):
         return [launch]
     packer = panels.Packer(target, scratch)
     factors, tiles = _prepared(factors, result.out, precision, packer, target)
     room = max(operand_bytes * _LEAST_ROOM, operand_bytes - scratch.taken)
     (m, k), n = factors.a.shape[-2:], factors.b.shape[-2]
-    place = Place.NOWHERE if factors.mirrored else factors.place
+    place = Triangular.NOWHERE if factors.mirrored else factors.place
     tiling = best_tiling(tiles, Sizes(result.batch.count, m, n, k, place, room), target)
 
     if adds_mirror:
@@ -88,7 +87,8 @@ def _prepared(
         can_be_mapped = all(panels.panel_map(each, 64) for each in stay) and not factors.mirrored
         if target.cuda_capability == 90 and a.rank == 3 and max(a.shape + b.shape) < 1 << 29:
             tiles += WgmmaTile.tuned_for(target, a.dtype, precision) * can_be_mapped
-        tiles += MmaTile.tuned_for(target, a.dtype, precision)
+        gathers = any(panels.piece_bytes(each) < _SMALLEST_PIECE for each in stay)
+        tiles += [x for x in MmaTile.tuned_for(target, a.dtype, precision) if x.gathers == gathers]
     if not tiles and precision != "ieee":
         return _prepared(factors, out, "ieee", packer, target)
     # A factor that is worked in place would be overwritten while other tiles still need it.
@@ -108,11 +108,13 @@ def _needs_copy(panel: Operand, work: int, along_depth: bool, precision: str) ->
     piece = panels.piece_bytes(panel) if panels.is_along_depth(panel) or not along_depth else 0
     if work == 0 or (precision == "tf32x3" and reuse < _PACKING_REUSE):
         return None
-    if piece == PACK_BYTES:
+    if piece and panels.is_packed(panel):
         return False
-    if piece >= _SMALLEST_PIECE and not precision.startswith("tf32"):
-        return reuse >= _REPACKING_REUSE * panel.dtype.itemsize
-    return True if reuse >= _PACKING_REUSE else None
+    if not piece or precision.startswith("tf32"):
+        return True if reuse >= _PACKING_REUSE else None
+    if piece < _SMALLEST_PIECE:
+        return reuse >= _GATHERING_REUSE
+    return work >= _REPACKING_WORK and reuse >= _REPACKING_REUSE * panel.dtype.itemsize
 
 
 def _launch(tiling: Tiling, result: Result, factors: Factors, target: Target) -> Launch:

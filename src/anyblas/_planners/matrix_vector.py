@@ -42,9 +42,11 @@ def plan_matrix_vector(product: MatrixVector, target: Target, scratch: Scratch) 
     product = collapse_batch(product, product.out.rank - 1)
     a, out = product.a, product.out
     batch, depth = Batch(out.shape[:-1], a.dtype), a.shape[-1]
-    by_rows = is_along_rows(a)
+    by_rows = a.is_along_rows
     family = "gemv_rows" if by_rows else "gemv_columns"
     tuning = _tuning.parameters(target, family, a.dtype)
+    if not (by_rows or a.is_packed(-2)):
+        tuning |= _tuning.parameters(target, "gemv_unaligned_columns", a.dtype)
     group_size = fitted_group_size(tuning, target)
     wanted_threads = target.units * tuning["threads_per_unit"]
     share_out = _teams_along_rows if by_rows else _teams_down_columns
@@ -58,26 +60,17 @@ def plan_matrix_vector(product: MatrixVector, target: Target, scratch: Scratch) 
 
     result = Result.of_vectors(batch, out, product.alpha if depth else 0, product.beta, product.y)
     result, summing = result.sliced(slices, target, scratch)
-    packed = a.is_packed(-1 if by_rows else -2)
     kernel = batch.kernel(
         f"{family}.cl", family, output=result.out.dtype, GROUP_SIZE=group_size, **teams.constants
     )
     arguments: dict[str, Argument] = {
         **result.arguments,
-        "work": (depth, slice_depth, teams.blocks, teams.team_bits, packed),
+        "work": (depth, slice_depth, teams.blocks, teams.team_bits),
         "a": batch.memory(a),
         "x": batch.memory(product.x),
         **teams.arguments,
     }
     return [Launch(kernel, ceil_div(threads * slices, group_size), group_size, arguments), *summing]
-
-
-def is_along_rows(matrix: Operand) -> bool:
-    """Whether a matrix is read better along its rows than down its columns."""
-    (rows, row_stride), (columns, column_stride) = matrix.axes[-2:]
-    if rows == 1 or columns == 1:
-        return rows == 1
-    return row_stride == 0 or 0 < abs(column_stride) <= abs(row_stride)
 
 
 def _teams_along_rows(
@@ -90,28 +83,33 @@ def _teams_along_rows(
     size = max(ceil_div(packs, tuning["rounds"]), min(packs, max(needed, _LEAST_LANES)))
     team_bits = bits_to_cover(size, group_size)
     return _Teams(
-        blocks, team_bits, pack_length(a.dtype) << team_bits, {"ROWS": tuning["rows"]}, {}
+        blocks=blocks,
+        team_bits=team_bits,
+        round_depth=pack_length(a.dtype) << team_bits,
+        constants={"ROWS": tuning["rows"]},
+        arguments={"packed": a.is_packed(-1)},
     )
 
 
 def _teams_down_columns(
     batch: Batch, a: Operand, tuning: dict[str, Any], group_size: int, wanted_threads: int
 ) -> _Teams:
-    rows, depth = a.shape[-2:]
-    packs = ceil_div(rows, pack_length(a.dtype))
+    (rows, depth), pack = a.shape[-2:], pack_length(a.dtype)
+    share = pack if a.is_packed(-2) else 1
+    shares, least_lanes = ceil_div(rows, share), _LEAST_LANES * pack // share
     # Long pieces of columns read best. Shorter ones make more teams, which can spare the slicing.
     lanes = min(tuning["lanes"], group_size)
-    filling_lanes = batch.count * packs * group_size / wanted_threads
-    if filling_lanes >= _LEAST_LANES * _NEARLY_FULL / 2:
+    filling_lanes = batch.count * shares * group_size / wanted_threads
+    if filling_lanes >= least_lanes * _NEARLY_FULL / 2:
         lanes = max(
-            min(lanes, 1 << int(filling_lanes / _NEARLY_FULL).bit_length() - 1), _LEAST_LANES
+            min(lanes, 1 << int(filling_lanes / _NEARLY_FULL).bit_length() - 1), least_lanes
         )
-    lane_bits = bits_to_cover(packs, min(lanes, group_size))
+    lane_bits = bits_to_cover(shares, min(lanes, group_size))
     layer_bits = bits_to_cover(ceil_div(depth, tuning["loads"]), group_size >> lane_bits)
     return _Teams(
-        blocks=ceil_div(packs, 1 << lane_bits),
+        blocks=ceil_div(shares, 1 << lane_bits),
         team_bits=lane_bits + layer_bits,
         round_depth=tuning["loads"] << layer_bits,
-        constants={"LOADS": tuning["loads"]},
+        constants={"PACKED": a.is_packed(-2), "LOADS": tuning["loads"]},
         arguments={"lane_bits": lane_bits},
     )

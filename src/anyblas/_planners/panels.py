@@ -8,7 +8,6 @@ from anyblas._core.operations import Copy
 from anyblas._core.plan import Argument, Launch, Target, TensorMap
 from anyblas._planners.arguments import Batch, round_up
 from anyblas._planners.elementwise import plan_copy, thread_per_item
-from anyblas._planners.matrix_vector import is_along_rows
 
 #: The copy engine counts elements in 32 bits, with room for a tile past the end, and bytes in 40.
 _LONGEST_AXIS, _LONGEST_STRIDE = 1 << 30, 1 << 40
@@ -18,7 +17,7 @@ _SPLIT_RUN = 32
 
 def is_along_depth(panel: Operand) -> bool:
     """Whether its lines lie along its depth. One column can be read either way, if it is packed."""
-    return is_along_rows(panel) or (panel.shape[-1] == 1 and panel.is_packed(-1))
+    return panel.is_along_rows or (panel.shape[-1] == 1 and panel.is_packed(-1))
 
 
 def piece_bytes(panel: Operand) -> int:
@@ -27,7 +26,7 @@ def piece_bytes(panel: Operand) -> int:
 
 
 def is_packed(panel: Operand) -> bool:
-    return piece_bytes(panel) == PACK_BYTES
+    return panel.is_packed(-1 if is_along_depth(panel) else -2)
 
 
 class Packer:

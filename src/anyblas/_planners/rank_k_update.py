@@ -10,7 +10,7 @@ from anyblas._core.structure import Kind
 from anyblas._core.types import accumulator_of, is_complex
 from anyblas._planners.arguments import Batch
 from anyblas._planners.elementwise import plan_combine, plan_copy
-from anyblas._planners.factors import Factors, Place
+from anyblas._planners.factors import Factors, Triangular
 from anyblas._planners.matrix_maps import copy_part
 from anyblas._planners.matrix_product import plan_factors
 from anyblas._planners.results import Result
@@ -43,7 +43,7 @@ def plan_rank_k_update(update: RankKUpdate, target: Target, scratch: Scratch) ->
         result = replace(result, unscaled=result.hermitian)
     return launches + plan_factors(
         result,
-        Factors(a, b, Place.NOWHERE if is_whole else Place.RESULT),
+        Factors(a, b, Triangular.NOWHERE if is_whole else Triangular.RESULT),
         update.precision,
         target,
         scratch,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from anyblas import _tuning
-from anyblas._core.operand import PACK_BYTES, Operand, Scalar, Scratch
+from anyblas._core.operand import Operand, Scalar, Scratch
 from anyblas._core.plan import Argument, Launch, Target
 from anyblas._core.types import accumulator_of
 from anyblas._planners.arguments import Batch, bits_to_cover, ceil_div, fitted_group_size, round_up
@@ -58,13 +58,8 @@ class Result:
 
     @property
     def arguments(self) -> dict[str, Argument]:
-        form = (
-            self.piece_bytes == PACK_BYTES,
-            self.unscaled,
-            self.side,
-            self.mirrored,
-            self.hermitian,
-        )
+        packed = all(each.is_packed(-1) for each in (self.out, self.c) if each)
+        form = packed, self.unscaled, self.side, self.mirrored, self.hermitian
         return {
             "batch": self.batch.argument,
             "extent": (*self.out.shape[-2:], self.slices, self.slice_stride, *form),

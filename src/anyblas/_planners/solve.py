@@ -66,8 +66,10 @@ def plan_solve(solve: Solve, target: Target, scratch: Scratch) -> list[Launch]:
 
     tuning = _tuning.parameters(target, "solve", out.dtype)
     group_size, order = fitted_group_size(tuning, target), matrix.region.rows
-    is_crowd = batch.count >= _MANY_PER_UNIT * target.units and matrix.region.width <= _SHORT_ROW
-    if order <= _TINY_ORDER or is_crowd:
+    has_many_short = (
+        batch.count >= _MANY_PER_UNIT * target.units and matrix.region.width <= _SHORT_ROW
+    )
+    if order <= _TINY_ORDER or has_many_short:
         size = min(group_size, tuning["crowd_group_size"])
         groups, solved = ceil_div(batch.count, size), system.solved(scratch)
         return [system.launch("solve_threads.cl", groups, {"GROUP_SIZE": size}, solved=solved)]

@@ -1,6 +1,6 @@
 """How small matrices pass through local memory. See staging.h."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import gcd
 from typing import Any
 
@@ -8,7 +8,6 @@ from anyblas import _tuning
 from anyblas._core.operand import Operand
 from anyblas._core.plan import Target
 from anyblas._planners.arguments import Batch
-from anyblas._planners.matrix_vector import is_along_rows
 
 #: What CUDA allows for local memory of a size that is fixed at compile time.
 _MOST_STATIC_BYTES = 48 << 10
@@ -20,8 +19,8 @@ def is_crowd(batch: Batch, target: Target) -> bool:
 
 
 def local_bytes_of(target: Target) -> int:
-    """What a group may take, less some room for alignment and for the driver."""
-    return min(target.local_bytes, _MOST_STATIC_BYTES) - 256
+    """What a group may take, less some room for alignment, the driver and entries of tables."""
+    return min(target.local_bytes, _MOST_STATIC_BYTES) - 1280
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,10 @@ class Form:
     @staticmethod
     def of(matrices: Operand, *others: Operand | None, finest: bool = False) -> "Form":
         """The form of those matrices, which must also serve the others."""
-        along_rows, itemsize = is_along_rows(matrices), matrices.dtype.itemsize
+        along_rows, itemsize = matrices.is_along_rows, matrices.dtype.itemsize
         lines, length = matrices.shape[-2:][:: 1 if along_rows else -1]
-        # The kernels themselves look at how a table's items are aligned.
-        plain = [replace(each, table=None) for each in (matrices, *others) if each]
-        alignments = [each.line_alignment(-1 if along_rows else -2) for each in plain]
+        axis = -1 if along_rows else -2
+        alignments = [each.line_alignment(axis) for each in (matrices, *others) if each]
         grain = 1 if finest or 0 in alignments else gcd(length * itemsize, *alignments) // itemsize
         return Form(along_rows, grain, (lines * (length // grain | 1) | 1) * grain * itemsize)
 

@@ -1,6 +1,8 @@
 """Plans for a structured matrix times a vector. See structured_product.h."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import methodcaller
 from typing import Any
 
 from anyblas import _tuning
@@ -18,18 +20,19 @@ from anyblas._planners.arguments import (
     group_constants,
     round_up,
 )
+from anyblas._planners.diagonal import DIAGONAL_OF, Diagonal
 from anyblas._planners.elementwise import plan_copy
 from anyblas._planners.matrices import Matrix, Region, is_huge
 from anyblas._planners.results import Result, summing_lanes
 
-#: As structured_product.h numbers them.
-_DIAGONALS = {Kind.PLAIN: 0, Kind.SYMMETRIC: 1, Kind.HERMITIAN: 2, Kind.UNIT: 3}
 #: Up to this order, or this many elements in all, one launch beats a better pattern of reads.
 _SMALL_ORDER, _SMALL_SIZE = 64, 1 << 16
 #: How many times its own size x may take up in product_narrow.cl, beside its band.
 _X_LOADS = 3
 #: The fewest neighbouring results whose reads of a diagonal are efficient.
 _LEAST_LANES = 32
+#: Partial sums may take as many bytes as the matrices do, or else this many.
+_LEAST_ROOM = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,12 @@ class _Product:
     ) -> Launch:
         product, batch, kind = self.operation, self.batch, self.operation.structure.kind
         alpha = product.alpha if product.x.size else 0
+        # A plain region has its diagonal in it.
+        diagonal = Diagonal.ZERO if kind is Kind.PLAIN else DIAGONAL_OF[kind]
         arguments = {
             **Result.of_vectors(batch, product.out, alpha, product.beta, product.y).arguments,
             "region": self.region,
-            "terms": (self.direct, self.mirror, kind is Kind.HERMITIAN, _DIAGONALS[kind]),
+            "terms": (self.direct, self.mirror, kind is Kind.HERMITIAN, diagonal),
             "a": self.matrix.memory(batch),
             "x": batch.memory(product.x),
             **more,
@@ -68,15 +73,16 @@ class _Product:
 
 def plan_structured_product(
     operation: StructuredProduct, target: Target, scratch: Scratch
-) -> list[Launch]:
-    product = _canonical(collapse_batch(operation, operation.out.rank - 1), target)
+) -> Sequence[Launch | StructuredProduct]:
+    operation = collapse_batch(operation, operation.out.rank - 1)
+    product = _canonical(operation, target)
     region, structure = product.region, operation.structure
     size = product.batch.count * region.columns * min(region.width, region.rows)
     is_small = max(region.rows, region.columns) <= _SMALL_ORDER or size <= _SMALL_SIZE
     by_diagonals = is_small or region.width <= 1 or product.matrix.is_along_diagonals
     narrow = not by_diagonals and structure.storage is Storage.BAND and _by_narrow_blocks(product)
     if not (by_diagonals or narrow):
-        return _by_strips(product, scratch)
+        return _in_pieces(product) or _by_strips(product, scratch)
 
     # These two kernels write while other groups still read x.
     x, copying = product.operation.x, []
@@ -85,6 +91,18 @@ def plan_structured_product(
         copying = plan_copy(Copy(copy, x), target, scratch)
         product = replace(product, operation=replace(product.operation, x=copy))
     return [*copying, *(_by_narrow_blocks(product) if narrow else _by_diagonals(product))]
+
+
+def _in_pieces(product: _Product) -> list[StructuredProduct]:
+    """Pieces of the batch, if so many vectors share a matrix that their sums need too much room."""
+    operation, sizes, trial = product.operation, product.batch.shape, Scratch(0)
+    _by_strips(product, trial)
+    room = max(_LEAST_ROOM, operation.a.distinct_bytes)
+    axis, places = sizes.index(max(sizes)), range(max(sizes))
+    length = max(1, len(places) * room // trial.size)
+    parts = [places[first : first + length] for first in places[::length]]
+    pieces = [operation.with_operands(methodcaller("part", axis, part)) for part in parts]
+    return pieces if len(pieces) > 1 else []
 
 
 def _canonical(operation: StructuredProduct, target: Target) -> _Product:

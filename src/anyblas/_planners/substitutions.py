@@ -11,7 +11,6 @@ from anyblas._core.plan import Argument, Launch, Target
 from anyblas._core.types import accumulator_of
 from anyblas._planners.arguments import Batch, bits_to_cover, ceil_div, pack_length, round_up
 from anyblas._planners.mailbox import new_mailbox
-from anyblas._planners.matrix_vector import is_along_rows
 from anyblas._planners.small_solves import SmallSolve, Triangle
 
 #: A chain has at least this many blocks, and this many times as many rows as right-hand sides.
@@ -116,7 +115,7 @@ class Strips:
     def launches(self, system: System, target: Target, scratch: Scratch) -> list[Launch]:
         order, batch, size = system.a.shape[-1], system.batch, self._group_size
         system = system if system.is_lower else system.part(range(order)[::-1])
-        layouts = is_along_rows(system.a), is_along_rows(system.out)
+        layouts = system.a.is_along_rows, system.out.is_along_rows
         arguments: dict[str, Argument] = {
             "batch": batch.argument,
             "system": (*system.out.shape[-2:], system.is_unit, *layouts),
@@ -144,4 +143,5 @@ class Strips:
             "trsm_chained.cu", "trsm_chained", PATIENCE=self.patience, **constants
         )
         groups = strips * ceil_div(order, self.height)
-        return [*clearing, Launch(kernel, groups, size, arguments | mailbox)]
+        # Two links that crowd onto one unit hold up the whole chain.
+        return [*clearing, Launch(kernel, groups, size, arguments | mailbox, starts_early=False)]

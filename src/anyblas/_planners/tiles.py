@@ -34,6 +34,7 @@ class Tile(ABC):
     alone: float = 1
     stages: int = 2
     cluster: int = 1
+    gathers: bool = False
 
     @classmethod
     def family(cls) -> str:

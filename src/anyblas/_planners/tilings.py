@@ -7,7 +7,7 @@ from math import ceil, inf
 from anyblas._core.plan import Target
 from anyblas._core.types import accumulator_of
 from anyblas._planners.arguments import ceil_div, round_up
-from anyblas._planners.factors import Place
+from anyblas._planners.factors import Triangular
 from anyblas._planners.tiles import Tile
 
 #: Slices are no deeper than this, so that kernels can count their depth in 32 bits.
@@ -31,7 +31,7 @@ class Sizes:
     m: int
     n: int
     k: int
-    triangle: Place = Place.NOWHERE
+    triangle: Triangular = Triangular.NOWHERE
     #: The bytes that the partial sums of slices may take.
     room: float = inf
 
@@ -52,7 +52,7 @@ class Tiling:
 
 def best_tiling(tiles: list[Tile], sizes: Sizes, target: Target) -> Tiling:
     """The tiling that a simple model of the device expects to end first."""
-    if sizes.triangle is Place.RESULT:
+    if sizes.triangle is Triangular.RESULT:
         tiles = [tile for tile in tiles if tile.height == tile.size[1]]
     tilings = (each for tile in tiles for each in _tilings(tile, sizes, target))
     return min(tilings, key=lambda tiling: tiling.nanoseconds)
@@ -61,16 +61,16 @@ def best_tiling(tiles: list[Tile], sizes: Sizes, target: Target) -> Tiling:
 def _tilings(tile: Tile, sizes: Sizes, target: Target) -> Iterator[Tiling]:
     count, m, n, k, units = sizes.count, sizes.m, sizes.n, max(sizes.k, 1), target.units
     row_tiles, column_tiles = ceil_div(m, tile.height), ceil_div(n, tile.size[1])
-    elements = {Place.A: m * k, Place.B: n * k, Place.RESULT: m * n}
+    elements = {Triangular.A: m * k, Triangular.B: n * k, Triangular.RESULT: m * n}
     moved = sum(elements.values()) - elements.get(sizes.triangle, 0) / 2
     memory_time = count * moved * tile.dtype.itemsize / (units * _MEMORY_RATE)
     slice_bytes = count * m * n * accumulator_of(tile.dtype).itemsize
-    if sizes.triangle is Place.RESULT:
+    if sizes.triangle is Triangular.RESULT:
         row_tiles, column_tiles = ceil_div(row_tiles, 2), row_tiles | 1
     groups = count * row_tiles * column_tiles * tile.cluster
 
     # The share of the depth that a tile sums, on average.
-    lines = {Place.A: row_tiles, Place.B: column_tiles}.get(sizes.triangle)
+    lines = {Triangular.A: row_tiles, Triangular.B: column_tiles}.get(sizes.triangle)
     share = (lines + 1) / (2 * lines) if lines else 1
     band = max(1, min(lines // _FEWEST_BANDS, _WIDEST_BAND)) if lines else _WIDEST_BAND
     # Bands keep panels in the cache. Where b stays there anyway, it is better to write in order.

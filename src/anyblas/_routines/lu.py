@@ -82,6 +82,8 @@ def matinv(a: Array, *, out: Outs = None) -> tuple[Array, Array]:
 @routine("getrf", {"a": 2}, results=3)
 def _getrf(call: Call, pivot: object) -> LU:
     a, exchanges = matrices(call, "a", square=False), switch(call, "pivot", pivot)
+    if (rows := a.shape[-2]) >= 2**31:
+        raise call.refuse(ValueError, f"a has {rows} rows, but its pivots must fit int32")
     out = call.result(a.shape[-2:], like=a)
     pivots = call.result((min(a.shape[-2:]),), INT32, index=1)
     return LU(out, a, pivots, info(call), exchanges)
