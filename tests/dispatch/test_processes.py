@@ -47,3 +47,12 @@ os.wait()
     assert (
         output_of(program).split("was in use before this process was forked")[1].endswith("3.0\n")
     )
+
+
+def test_compiling_leaves_the_start_method_open(accelerator):
+    program = f"""
+import multiprocessing, anyblas
+anyblas.sum(anyblas.to_device([1, 2], "{accelerator}"))
+print(multiprocessing.get_start_method(allow_none=True))
+"""
+    assert output_of(program) == "None\n"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from anyblas._arrays.library import Library, Reading
+from anyblas._arrays.library import Description, Library, Reading
 from anyblas._arrays.numpy import LIBRARY as NUMPY
 from anyblas._core.errors import DeviceError
 
@@ -89,3 +89,12 @@ def read_named(argument: Any, name: str) -> Reading:
         if isinstance(error, DeviceError):
             raise
         raise ValueError(f"{name} cannot be read: {error}") from error
+
+
+def describe_named(form: Any, name: str) -> Description:
+    """Describe an array's form, and name the array in any refusal."""
+    library: Library = form[0]
+    try:
+        return library.describe(form)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} {error}") from None

@@ -5,8 +5,6 @@ from collections import deque
 from collections.abc import Sequence
 from ctypes import byref, c_size_t, c_void_p
 from functools import cache
-from itertools import repeat
-from multiprocessing.pool import ThreadPool
 from typing import Any
 
 from cuda.bindings import driver
@@ -18,12 +16,14 @@ from anyblas._devices.cuda_driver import Context, bare_function, call, failure
 from anyblas._devices.cuda_launch import bind
 from anyblas._devices.device import Accelerator, Device, Program
 from anyblas._devices.forks import is_inherited
-from anyblas._devices.nvrtc import compile_cubin
+from anyblas._devices.nvrtc import compile_cubins
 from anyblas._kernels import source_of
 
 MOST_GROUPS = 2**31 - 1
 #: The share of a device's memory that the pool of temporaries keeps when it is idle.
 _RETAINED_SHARE = 1 / 64
+#: From this version the driver says where a kernel's tensor maps lie among its arguments.
+_DRIVER_FOR_HOPPER = 12040
 _OPENING = threading.Lock()
 
 
@@ -74,6 +74,8 @@ class CudaDevice(Accelerator):
         self._handle = call(driver.cuDeviceGet, index)
         self._context = Context(int(call(driver.cuDevicePrimaryCtxRetain, self._handle)))
         major, minor = (self.attribute(f"COMPUTE_CAPABILITY_{x}") for x in ("MAJOR", "MINOR"))
+        if major == 9 and call(driver.cuDriverGetVersion) < _DRIVER_FOR_HOPPER:
+            raise DeviceError("CUDA on Hopper needs NVIDIA's driver 550 or later. Update it.")
         self.target = Target(
             language="cuda",
             kind="gpu",
@@ -107,7 +109,6 @@ class CudaDevice(Accelerator):
                     launch,
                     self._function_for(launch),
                     range(first, min(first + MOST_GROUPS, launch.groups)),
-                    plan.scratch_slot,
                     self._context,
                     starts_early=overlaps and position > 0 and launch.starts_early,
                 )
@@ -118,14 +119,16 @@ class CudaDevice(Accelerator):
         def run(values: list[Any], owners: Sequence[Any], stream: int) -> None:
             with self.current():
                 scratch = self._allocate(plan.scratch_bytes, stream) if plan.scratch_bytes else 0
+                values = [*values, scratch]
                 try:
                     for launcher in launchers:
-                        launcher(values, owners, stream, scratch)
+                        launcher(values, owners, stream)
                 finally:
                     if scratch:
                         _free(scratch, stream)
 
-        return launchers[0] if len(launchers) == 1 and not plan.scratch_bytes else run
+        is_simple = len(launchers) == 1 and plan.scratch_slot not in plan.slots_in_memory
+        return launchers[0] if is_simple else run
 
     def allocate(self, size: int, stream: int) -> int:
         with self.current():
@@ -138,10 +141,14 @@ class CudaDevice(Accelerator):
 
     def upload(self, address: int, source: NDArray[Any], stream: int) -> None:
         """Copy a contiguous array to the device. Pageable memory is free for reuse on return."""
+        self.refuse_capture(stream)
+        with self.current():
+            call(driver.cuMemcpyHtoDAsync, address, source.ctypes.data, source.nbytes, stream)
+
+    def refuse_capture(self, stream: int) -> None:
         with self.current():
             if self._is_capturing(stream):
                 raise DeviceError("a CUDA graph cannot capture a host array. Move it to the GPU.")
-            call(driver.cuMemcpyHtoDAsync, address, source.ctypes.data, source.nbytes, stream)
 
     def download(self, address: int, owner: Any, destination: NDArray[Any], stream: int) -> None:
         with self.current():
@@ -203,15 +210,12 @@ class CudaDevice(Accelerator):
         return c_void_p(int(pool))
 
     def _compile(self, plan: Plan) -> None:
-        """Load those of the plan's kernels that are new. They are compiled side by side."""
-        kernels = {launch.kernel for launch in plan.launches} - self._functions.keys()
-        sources = [*{source_of(kernel) for kernel in kernels} - self._modules.keys()]
-        if sources:
-            # Unlike an executor, this pool also serves threads that outlive the main one.
-            with ThreadPool(len(sources)) as pool:
-                cubins = pool.starmap(compile_cubin, zip(sources, repeat(self.target.architecture)))
-            for source, cubin in zip(sources, cubins, strict=True):
-                self._modules[source] = call(driver.cuModuleLoadData, cubin)
+        """Load those of the plan's kernels that are new. Other threads may be adding theirs."""
+        kernels = [each.kernel for each in plan.launches if each.kernel not in self._functions]
+        sources = [each for each in {*map(source_of, {*kernels})} if each not in self._modules]
+        cubins = compile_cubins(sources, self.target.architecture)
+        for source, cubin in zip(sources, cubins, strict=True):
+            self._modules[source] = call(driver.cuModuleLoadData, cubin)
 
     def _function_for(self, launch: Launch) -> int:
         kernel = launch.kernel

@@ -6,10 +6,13 @@ from typing import Any
 
 from cuda.bindings import driver
 
-from anyblas._core.errors import DeviceError
+from anyblas._core.errors import DeviceError, DeviceMemoryError
 
 _ADVICE = {
-    "CUDA_ERROR_OUT_OF_MEMORY": " Free some device memory, or split the problem.",
+    "CUDA_ERROR_OUT_OF_MEMORY": (
+        " Free some device memory, or split the problem. What PyTorch or CuPy keeps cached is not "
+        "free: see torch.cuda.empty_cache and MemoryPool.free_all_blocks."
+    ),
     "CUDA_ERROR_NO_DEVICE": " Check that nvidia-smi shows a GPU, and CUDA_VISIBLE_DEVICES.",
     "CUDA_ERROR_NOT_INITIALIZED": " CUDA cannot be used in the child of a fork.",
 }
@@ -17,7 +20,8 @@ _ADVICE = {
 
 def failure(status: int, action: str) -> DeviceError:
     name = driver.CUresult(status).name
-    return DeviceError(f"CUDA failed in {action}: {name}.{_ADVICE.get(name, '')}")
+    kind = DeviceMemoryError if name == "CUDA_ERROR_OUT_OF_MEMORY" else DeviceError
+    return kind(f"CUDA failed in {action}: {name}.{_ADVICE.get(name, '')}")
 
 
 def call(function: Any, *arguments: Any) -> Any:

@@ -48,6 +48,9 @@ class Accelerator(ABC):
     def download(self, address: int, owner: Any, destination: NDArray[Any], stream: Stream) -> None:
         """Fill a contiguous host array from the device, after the stream's work, and wait."""
 
+    def refuse_capture(self, stream: Stream) -> None:  # noqa: B027
+        """Raise if the stream's work is being recorded, since a replay could copy no host array."""
+
 
 #: Where an array's memory is.
 Place: TypeAlias = Accelerator | Device

@@ -1,12 +1,32 @@
 """Compiles kernels for CUDA. This needs NVRTC, but no GPU and no driver."""
 
+from contextlib import suppress
 from functools import cache
+from threading import Thread
 from typing import Any
 
 from cuda.bindings import nvrtc
 
 from anyblas._core.errors import DeviceError
 from anyblas._devices.cache import cached_binary
+
+
+def compile_cubins(sources: list[str], architecture: str) -> list[bytes]:
+    """They are compiled side by side."""
+    done: dict[str, bytes] = {}
+
+    def attempt(source: str) -> None:
+        with suppress(DeviceError):  # It is raised again below, in the caller's thread.
+            done[source] = compile_cubin(source, architecture)
+
+    # An executor refuses threads that outlive the main one, and a ThreadPool fixes the program's
+    # start method for processes.
+    threads = [Thread(target=attempt, args=(source,)) for source in sources]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    return [done.get(source) or compile_cubin(source, architecture) for source in sources]
 
 
 def compile_cubin(source: str, architecture: str) -> bytes:

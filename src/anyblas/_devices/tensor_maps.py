@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from anyblas._core.plan import TensorMap
-from anyblas._devices.cuda_driver import bare_function, failure
+from anyblas._devices.cuda_driver import Context, bare_function, failure
 
 TENSOR_MAP_BYTES = 128
 _ALIGNMENT = 64
@@ -16,7 +16,7 @@ _SWIZZLES = {32: 1, 64: 2, 128: 3}
 _NOT_INTERLEAVED, _PROMOTE_256, _FILL_ZEROS = 0, 3, 0
 
 
-def encoder(tensor: TensorMap) -> Callable[[int], bytes]:
+def encoder(tensor: TensorMap, context: Context) -> Callable[[int], bytes]:
     """A function from the slot's address to the map's bytes. It remembers the last few."""
     kind = _TF32 if tensor.rounds_to_tf32 else _TYPES[tensor.itemsize]
     sizes, strides = (ctypes.c_uint64 * 3)(*tensor.sizes), (ctypes.c_uint64 * 2)(*tensor.strides)
@@ -29,9 +29,10 @@ def encoder(tensor: TensorMap) -> Callable[[int], bytes]:
         room = ctypes.create_string_buffer(TENSOR_MAP_BYTES + _ALIGNMENT)
         start = -ctypes.addressof(room) % _ALIGNMENT
         first = ctypes.c_void_p(address + tensor.offset)
-        status = bare_function("cuTensorMapEncodeTiled")(
-            ctypes.byref(room, start), kind, 3, first, sizes, strides, box, steps, *options
-        )
+        with context:
+            status = bare_function("cuTensorMapEncodeTiled")(
+                ctypes.byref(room, start), kind, 3, first, sizes, strides, box, steps, *options
+            )
         if status:
             raise failure(status, "describing a matrix to its copy engine")
         return room.raw[start : start + TENSOR_MAP_BYTES]

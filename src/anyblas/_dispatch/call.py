@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from anyblas._arrays import describe_named
 from anyblas._arrays.library import Library
 from anyblas._core.errors import DeviceError
 from anyblas._core.operand import Number, Operand, Order, Scalar, Shape, dense_strides
@@ -243,10 +244,7 @@ class Call:
         return operand
 
     def _describe(self, name: str, form: Any) -> Array:
-        try:
-            found = form[0].describe(form)
-        except (TypeError, ValueError) as error:
-            raise self.refuse(type(error), f"{name} {error}") from None
+        found = describe_named(form, f"{self.signature.name}: {name}")
         operand = replace(found.operand, slot=self._slots[name])
         return Array(name, form[0], found.place, operand, found.unwritable)
 

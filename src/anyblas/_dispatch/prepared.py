@@ -19,9 +19,16 @@ class PreparedCall:
     """Holds no array and no address. `run` is the hot path of the whole library."""
 
     def __init__(
-        self, call: Call, operation: Operation, again: Callable[[Sequence[Any]], Any]
+        self,
+        call: Call,
+        operation: Operation,
+        repeats: set[int],
+        again: Callable[[Sequence[Any]], Any],
     ) -> None:
-        """`again` calls the same routine, with the same flags, on other arguments."""
+        """The slots in `repeats` hold the same object as the last.
+
+        `again` calls the same routine, with the same flags, on other arguments.
+        """
         self._call, self._again = call, again
         signature, self._place = call.signature, call.first.place
         self._checks = call.checks
@@ -66,23 +73,34 @@ class PreparedCall:
         elif any(array.place is HOST for array in call.arrays.values()):
             self.run = self._upload_scalars
         elif signature.results == 1 and not (self._allocations or self._guests):
-            self.run = self._shortcut()
+            self.run = self._shortcut({*repeats, len(signature.parameters) - 1})
 
-    def _shortcut(self) -> Callable[..., Any]:
-        """`_run_on_device` for one library and a given `out`, where each microsecond shows."""
-        padding, checks, windows = self._padding, self._checks, self._windows
-        stream_of, place, program_for = self._stream_of, self._place, self._program_for
+    def _shortcut(self, same: set[int]) -> Callable[..., Any]:
+        """`_run_on_device` for one library and a given `out`, where each microsecond shows.
+
+        It serves while no two arrays meet but those in the slots that hold the `same` one.
+        """
+        padding, checks, stream_of, place = (
+            self._padding,
+            self._checks,
+            self._stream_of,
+            self._place,
+        )
         note_write = self._write_notes[0][1] if self._write_notes else None
+        in_place = tuple((x[0], 0) for x in self._windows if same.issuperset(x[1:3]))
+        windows = [x[1:] for x in self._windows if not same.issuperset(x[1:3])]
+        program: Program | None = None
 
         def run(arguments: Any, values: list[Any], owners: list[Any]) -> Any:
+            nonlocal program
+            for out, other, low, high in windows:
+                if low < values[other] - values[out] < high:
+                    return self._run_on_device(arguments, values, owners)
             values += padding
             for check in checks:
                 check(values)
-            meetings: Meetings = ()
-            for pair, out, other, low, high in windows:
-                if low < (gap := values[other] - values[out]) < high:
-                    meetings += ((pair, gap),)
-            program_for(meetings)(values, owners, stream_of(owners[-1], place))
+            program = program or self._program_for(in_place)
+            program(values, owners, stream_of(owners[-1], place))
             if note_write:
                 note_write(owners[-1])
             return arguments[-1]
@@ -122,6 +140,8 @@ class PreparedCall:
 
     def _upload_scalars(self, arguments: Any, values: list[Any], owners: list[Any]) -> Any:
         assert isinstance(self._place, Accelerator)
+        if any(x.place is HOST and x.operand.rank for x in self._call.arrays.values()):
+            self._place.refuse_capture(self._stream_of(owners[self._leader_slot], self._place))
         return self._again(with_uploads(self._call, arguments, values, self._place))
 
     def _meetings(self, values: list[Any]) -> Meetings:

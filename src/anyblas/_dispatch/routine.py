@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any
 
-from anyblas._arrays import READERS, read_named
+from anyblas._arrays import ABSENT, READERS, read_named
 from anyblas._core.operations import Operation
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.prepared import PreparedCall
@@ -20,6 +20,8 @@ _PREPARED_CALLS = 4096
 #: Its flags are in a set, since equality alone would take NumPy's float64 for None.
 _LATEST: "dict[Routine, tuple[Any, Any, Any]]" = {}
 _NO_CALL = None, (), None
+#: The form of an argument that is the same object as the last, as in a call in place.
+_REPEATED = object()
 #: The first routine of each name, which is the public one. A task names its routine so.
 ROUTINES: "dict[str, Routine]" = {}
 
@@ -34,14 +36,21 @@ class Routine:
         """`arguments` are in the order of the signature's parameters."""
         forms, values, owners = [], [], []
         try:
-            # In a call in place, `out` comes twice.
             last = arguments[-1]
-            of_last = READERS[type(last)](last)
+            last_form, value, owner = READERS[type(last)](last)
+            repeated = _REPEATED, value, owner
             for each in arguments:
-                form, value, owner = of_last if each is last else READERS[type(each)](each)
+                form, value, owner = (
+                    repeated
+                    if each is last
+                    else ABSENT
+                    if each is None
+                    else READERS[type(each)](each)
+                )
                 forms.append(form)
                 values.append(value)
                 owners.append(owner)
+            forms[-1] = last_form
             latest_forms, latest_flags, run = _LATEST.get(self, _NO_CALL)
             if forms != latest_forms or flags not in latest_flags:
                 run = _prepare(self, flags, *forms)
@@ -66,9 +75,10 @@ class Routine:
         return Routine(self.signature, lambda *given: change(self.describe(*given)))
 
     def prepare(self, forms: Sequence[Any], flags: Sequence[Any]) -> PreparedCall:
-        call = Call(self.signature, forms)
+        repeats = {slot for slot, form in enumerate(forms) if form is _REPEATED}
+        call = Call(self.signature, [forms[-1] if x is _REPEATED else x for x in forms])
         operation = self.describe(call, *flags)
-        return PreparedCall(call, operation, lambda arguments: self.run(arguments, *flags))
+        return PreparedCall(call, operation, repeats, lambda arguments: self.run(arguments, *flags))
 
     def _explain(self, arguments: Sequence[Any], flags: Sequence[Any]) -> None:
         """Raise a clearer error where an argument could not be read, or a flag not be cached."""

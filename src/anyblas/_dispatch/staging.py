@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from anyblas._arrays import READERS
 from anyblas._arrays.transfer import host_values, resolved, upload
 from anyblas._core.types import is_complex, real_of
@@ -21,12 +23,13 @@ def with_uploads(
         operand = array.operand
         values = resolved(operand.at(addresses[operand.slot]), operand)
         if name in call.signature.scalars:
+            # Converting here saves a launch, and the device may lack the array's own type.
+            dtype = call.scalar_types[operand.slot]
+            with np.errstate(over="ignore"):
+                values = values.astype(dtype if is_complex(values.dtype) else real_of(dtype))
             if values.ndim == 0:
                 staged[operand.slot] = values.item()
                 continue
-            # Converting here saves a launch, and the device may lack the array's own type.
-            dtype = call.scalar_types[operand.slot]
-            values = values.astype(dtype if is_complex(values.dtype) else real_of(dtype))
         staged[operand.slot] = upload(values, place)
     return staged
 
