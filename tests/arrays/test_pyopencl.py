@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,8 @@ if not has_device("opencl"):
 
 import pyopencl as cl
 import pyopencl.array
+
+from anyblas._arrays.pyopencl import LIBRARY
 
 ONES = np.ones(1000, np.float32)
 
@@ -69,3 +73,29 @@ def test_events_do_not_pile_up_on_calls_that_launch_nothing():
     for _ in range(5):
         anyblas.axpy(x[:0], y[:0], out=y[:0])
     assert len(y.events) == 1
+
+
+def test_views_that_two_threads_write_at_once_keep_both_events(context):
+    x = cl.array.to_device(cl.CommandQueue(context), ONES)
+    owners = [LIBRARY.read(view.with_queue(cl.CommandQueue(context)))[2] for view in (x[:8], x[8:])]
+    calls = [(owner, None, LIBRARY.stream(owner, None)) for owner in owners]
+    for call in calls:
+        LIBRARY.acquire(*call)
+    marks = [cl.enqueue_marker(submission.queue) for *_, submission in calls]
+    for call, mark in zip(calls, marks, strict=True):
+        call[-1].events = [mark]
+        LIBRARY.release(*call)
+    assert all(mark in x.events for mark in marks)
+
+
+def test_scalars_from_the_host_do_not_wait_for_the_queue():
+    x = anyblas.to_device(ONES.reshape(2, -1), "opencl")
+    anyblas.scal(x, [1, 2]).finish()
+    gate = cl.UserEvent(x.context)
+    cl.enqueue_barrier(x.queue, wait_for=[gate])
+    with ThreadPoolExecutor() as pool:
+        try:
+            scaled = pool.submit(anyblas.scal, x, [3, 4]).result(timeout=60)
+        finally:
+            gate.set_status(cl.command_execution_status.COMPLETE)
+    assert scaled.get()[:, 0].tolist() == [3, 4]

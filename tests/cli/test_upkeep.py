@@ -5,9 +5,13 @@ import sys
 
 import anyblas
 from anyblas._bench.cases import Case, all_cases
-from anyblas._tune import self_test
+from anyblas._tune import self_test, unbenchmarked
 from tests.support.command import run
-from tests.support.plans import SMALL_GPU, Recorder
+from tests.support.plans import H100, SMALL_GPU, Recorder
+
+
+def test_version():
+    assert run("--version").stdout == f"anyblas {anyblas.__version__}\n"
 
 
 def test_devices_lists_each_device():
@@ -16,10 +20,18 @@ def test_devices_lists_each_device():
     assert all(device.name in result.stdout for device in anyblas.devices())
 
 
-def test_check_covers_every_routine_of_the_benchmark_in_the_devices_types():
+def test_check_covers_every_family_in_the_devices_types():
     cases = self_test.cases_for(Recorder(SMALL_GPU))
-    assert {x.routine for x in cases} == {x.routine for x in all_cases()}
+    assert {x.routine for x in cases} == {x.routine for x in all_cases()} | {
+        *unbenchmarked.ROUTINES
+    }
     assert {x.letter for x in cases} == set("HBSC")
+
+
+def test_check_passes_the_routines_outside_the_benchmark(accelerator):
+    for case in self_test.cases_for(Recorder(H100)):
+        if case.routine in unbenchmarked.ROUTINES:
+            unbenchmarked.check_case(accelerator, case)
 
 
 def test_check_reports_what_passes_and_what_fails(accelerator, monkeypatch):

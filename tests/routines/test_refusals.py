@@ -198,3 +198,9 @@ def test_a_flag_that_only_compares_equal_to_a_valid_one(out_dtype):
     anyblas.gemm(a, a)
     with pytest.raises(TypeError, match="gemm: out_dtype is"):
         anyblas.gemm(a, a, out_dtype=out_dtype)
+
+
+@pytest.mark.parametrize("alpha", [np.array(1e300), np.array([1e300])], ids=repr)
+def test_an_array_of_scalars_converts_as_a_cast_does(stage, alpha):
+    there = anyblas.to_device(np.ones((1, 2), np.float32), stage.kit.device)
+    assert anyblas.to_host(scal(there, alpha)).tolist() == [[np.inf] * 2]

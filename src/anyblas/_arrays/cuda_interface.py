@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from anyblas._arrays.dlpack_capsule import LEGACY_STREAM
 from anyblas._arrays.foreign import ForeignLibrary
 from anyblas._arrays.library import Description, Reading
 from anyblas._core.operand import PACK_BYTES, Operand, dense_strides
 from anyblas._devices import backend, open_indexed
 from anyblas._devices.device import Stream
-
-_LEGACY_STREAM = 1
 
 
 class CudaInterfaceLibrary(ForeignLibrary):
@@ -45,7 +44,7 @@ class CudaInterfaceLibrary(ForeignLibrary):
         )
 
     def stream(self, owner: Any, place: Any) -> Stream:
-        return 0 if owner[1] in (None, _LEGACY_STREAM) else owner[1]
+        return 0 if owner[1] in (None, LEGACY_STREAM) else owner[1]
 
     def acquire(self, owner: Any, place: Any, stream: Stream) -> None:
         if owner[1] is not None:

@@ -16,7 +16,7 @@ from anyblas._core.operand import PACK_BYTES, Operand, Order, Shape, dense_strid
 from anyblas._core.types import DType
 from anyblas._devices.forks import claim_driver
 
-_DEFAULT_STREAM, _UNORDERED, _LEGACY_STREAM = 0, -1, 1
+_DEFAULT_STREAM = 0
 
 
 class _Allocation:
@@ -112,7 +112,7 @@ class DeviceArray:
             "typestr": self.dtype.str,
             "shape": self.shape,
             "strides": self.strides,
-            "stream": _LEGACY_STREAM,
+            "stream": capsules.LEGACY_STREAM,
         }
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -128,7 +128,7 @@ class DeviceArray:
     ) -> Any:
         if copy or dl_device not in (None, self.__dlpack_device__()):
             raise BufferError("a DeviceArray is exported only where it lies. to_host copies it")
-        if stream not in (None, _UNORDERED, _LEGACY_STREAM):
+        if stream not in (None, capsules.UNORDERED, capsules.LEGACY_STREAM):
             self._allocation.device.order(_DEFAULT_STREAM, stream)
         # NumPy makes the capsule, since its deleter is C and so is safe on any thread and at exit.
         size = self.dtype.itemsize

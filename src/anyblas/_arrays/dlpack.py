@@ -12,7 +12,6 @@ from anyblas._devices.device import HOST, Stream
 _ON_CUDA = (capsules.CUDA, capsules.MANAGED)
 _ON_HOST = (capsules.CPU, capsules.PINNED)
 _READ_ONLY, _COPIED = 1, 2
-_UNORDERED, _LEGACY_STREAM = -1, 1
 
 
 def _export(array: Any, stream: int | None) -> Any:
@@ -28,7 +27,7 @@ class DlpackLibrary(ForeignLibrary):
 
     def read(self, array: Any) -> Reading:
         # The call's stream is not known yet. `acquire` names it to the producer.
-        stream = _UNORDERED if array.__dlpack_device__()[0] in _ON_CUDA else None
+        stream = capsules.UNORDERED if array.__dlpack_device__()[0] in _ON_CUDA else None
         return self.read_capsule(array, _export(array, stream))
 
     def read_capsule(self, array: Any, capsule: Any) -> Reading:
@@ -67,7 +66,7 @@ class DlpackLibrary(ForeignLibrary):
         return "is read-only" if flags & _READ_ONLY else None
 
     def acquire(self, owner: Any, place: Any, stream: Stream) -> None:
-        _export(owner[0], stream or _LEGACY_STREAM)
+        _export(owner[0], stream or capsules.LEGACY_STREAM)
 
     def release(self, owner: Any, place: Any, stream: Stream) -> None:
         # The producer's stream is unknown, so only this stops it from reusing the memory early.

@@ -11,6 +11,10 @@ CUDA: Final = 2
 PINNED: Final = 3
 MANAGED: Final = 13
 
+#: Streams as DLPack numbers them. The CUDA array interface also has the second.
+UNORDERED: Final = -1
+LEGACY_STREAM: Final = 1
+
 #: The names of types, by their code and without their bits.
 _KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
 

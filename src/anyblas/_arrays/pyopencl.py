@@ -1,5 +1,6 @@
 """PyOpenCL arrays. An array's `events` hold the work that is queued on it."""
 
+import threading
 from typing import Any
 
 import pyopencl as cl
@@ -12,6 +13,9 @@ from anyblas._core.types import DType
 from anyblas._devices.forks import claim_driver
 from anyblas._devices.opencl import Submission, device_in, reporting
 from anyblas._devices.opencl_arguments import BUFFER_SPAN
+
+#: An array's views share its list of events, and threads may work on different views.
+_RELEASING = threading.Lock()
 
 
 class PyopenclLibrary(Library):
@@ -58,29 +62,34 @@ class PyopenclLibrary(Library):
         return allocate
 
     def upload(self, source: NDArray[Any], order: Order, place: Any) -> Any:
-        array = self.allocator(source.shape, source.dtype, order, place)(Submission(place.queue))
-        if source.size:
-            with reporting("copying to the device"):
-                flat = source.reshape(-1, order=order).view("u1")
-                cl.enqueue_copy(place.queue, array.base_data, flat, is_blocking=True)
-        return array
+        if not source.size:
+            return self.allocator(source.shape, source.dtype, order, place)(Submission(place.queue))
+        flat = source.reshape(-1, order=order).view("u1")
+        with reporting("copying to the device"):  # A copy on the queue would wait for its work.
+            buffer = cl.Buffer(place.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=flat)
+        return cl.array.Array(place.queue, source.shape, source.dtype, order, data=buffer)
 
     def stream(self, owner: Any, place: Any) -> Submission:
         return Submission(owner[1].queue or place.queue)
 
     def acquire(self, owner: Any, place: Any, stream: Submission) -> None:
         array = owner[1]
-        stream.events += [event for event in array.events if event not in stream.events]
+        events = [event for event in array.events[:] if event not in stream.acquired]
+        stream.events += events
+        stream.acquired += events
         if array.queue and array.queue != stream.queue:
             stream.events.append(cl.enqueue_marker(array.queue))
             array.queue.flush()
 
     def release(self, owner: Any, place: Any, stream: Submission) -> None:
-        # The call's events follow all earlier ones. Array.add_event would wait for the device, and
-        # so would dropping an event that guards a host array.
+        # The call's events follow those that it acquired. Array.add_event would wait for the
+        # device, and so would dropping an event that guards a host array.
         array = owner[1]
-        guards = [event for event in array.events if isinstance(event, cl.NannyEvent)]
-        array.events[:] = stream.events + [event for event in guards if event not in stream.events]
+        with _RELEASING:
+            kept = [
+                x for x in array.events if x not in stream.acquired or isinstance(x, cl.NannyEvent)
+            ]
+            array.events[:] = kept + [event for event in stream.events if event not in kept]
         if array.queue and array.queue != stream.queue and stream.events:
             stream.queue.flush()
             cl.enqueue_barrier(array.queue, wait_for=stream.events)

@@ -15,7 +15,8 @@ from anyblas._bench.workspace import Workspace
 from anyblas._core.types import FLOAT32
 from anyblas._devices.device import HOST, Accelerator, Place
 
-_RUNS = 9
+#: A GPU's times can alternate between two values, of which an odd median would take just one.
+_RUNS = 10
 #: Work that has taken this long in all stops after three runs.
 _ENOUGH_US = 300_000
 _HOST_CACHE_BYTES = 32 << 20

@@ -10,11 +10,16 @@ LETTERS = {"float16": "H", "float32": "S", "float64": "D", "complex64": "C", "co
 signature_of = cache(inspect.signature)
 
 
-def by_name(body: Callable[..., Any], positional: tuple[Any, ...], named: dict[str, Any]) -> Any:
+def by_name(
+    name: str, body: Callable[..., Any], positional: tuple[Any, ...], named: dict[str, Any]
+) -> Any:
     signature = signature_of(body)
     if not named and len(positional) == len(signature.parameters):
         return dict(zip(signature.parameters, positional, strict=True))
-    bound = signature.bind(*positional, **named)
+    try:
+        bound = signature.bind(*positional, **named)
+    except TypeError as error:
+        raise TypeError(f"{name}: {error}") from None
     bound.apply_defaults()
     return bound.arguments
 

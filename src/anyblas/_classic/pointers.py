@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from anyblas._arrays import read_named
+from anyblas._arrays import describe_named, read_named
 from anyblas._arrays.library import Library
 from anyblas._core.types import DType
 from anyblas._devices.device import Place
@@ -78,10 +78,7 @@ def pointer_to(x: Any, name: str) -> Pointer:
     if isinstance(x, int | float | complex | np.generic | list | tuple | str):
         raise TypeError(f"{name} is {x!r:.40}, but must be an array, a pointer or an address")
     form, address, owner = read_named(x, name)
-    try:
-        found = form[0].describe(form)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{name} {error}") from None
+    found = describe_named(form, name)
     operand, filled = found.operand, found.operand.dtype.itemsize
     for stride, size in sorted((stride, size) for size, stride in operand.axes if size > 1):
         if stride != filled and operand.size:

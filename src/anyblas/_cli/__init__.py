@@ -1,7 +1,10 @@
 """The command `anyblas`."""
 
+from typing import Annotated
+
 import typer
 
+import anyblas
 from anyblas._cli import bench, cache, devices, tune
 
 app = typer.Typer(
@@ -10,6 +13,23 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_show_locals=False,
 )
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"anyblas {anyblas.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 for _command in (devices.devices, devices.check, bench.bench, tune.tune):
     app.command()(_command)
 app.add_typer(cache.app, name="cache")

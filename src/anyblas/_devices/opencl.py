@@ -16,7 +16,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from anyblas._core.errors import DeviceError
+from anyblas._core.errors import DeviceError, DeviceMemoryError
 from anyblas._core.plan import Kernel, Launch, Plan, Target
 from anyblas._devices.cache import cached_binary
 from anyblas._devices.device import Accelerator, Device, Program
@@ -43,6 +43,8 @@ class Submission:
 
     queue: Any
     events: list[Any] = field(default_factory=list)
+    #: The events that it has taken over from arrays.
+    acquired: list[Any] = field(default_factory=list)
 
 
 @contextmanager
@@ -50,7 +52,8 @@ def reporting(action: str) -> Iterator[None]:
     try:
         yield
     except cl.Error as error:
-        raise DeviceError(f"OpenCL failed in {action}: {error}") from error
+        kind = DeviceMemoryError if isinstance(error, cl.MemoryError) else DeviceError
+        raise kind(f"OpenCL failed in {action}: {error}") from error
 
 
 @cache
@@ -130,17 +133,17 @@ class OpenclDevice(Accelerator):
         self._programs: dict[str, Any] = {}
         self._kernels: dict[Kernel, Any] = {}
         #: A kernel object holds its arguments, so one thread at a time may use it.
-        self._lock = threading.Lock()
+        self._launching, self._building = threading.Lock(), threading.Lock()
         self._retained: tuple[Submission, Any] | None = None
 
     def load(self, plan: Plan) -> Program:
-        with self._lock, reporting("building a kernel"):
+        with self._building, reporting("building a kernel"):
             launchers = [self._launcher(launch) for launch in plan.launches]
         slots = plan.slots_in_memory - {plan.scratch_slot}
         listed = slots.intersection(launch.listed_slot for launch in plan.launches)
 
         def run(values: list[Any], owners: Sequence[Any], submission: Submission) -> None:
-            with self._lock, reporting("launching a kernel"):
+            with self._launching, reporting("launching a kernel"):
                 scratch = self._scratch(plan.scratch_bytes, submission)
                 buffers = {slot: owners[slot][0] for slot in slots} | {plan.scratch_slot: scratch}
                 if listed:
@@ -181,7 +184,7 @@ class OpenclDevice(Accelerator):
             )
 
     def forget_kernels(self) -> None:
-        with self._lock:
+        with self._building:
             self._programs.clear()
             self._kernels.clear()
 
@@ -195,7 +198,8 @@ class OpenclDevice(Accelerator):
                 submission.events += previous.events
                 buffer = retained
         if buffer is None:
-            buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
+            with reporting(f"allocating {size:,} bytes on {self.name}"):
+                buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
         if size <= _RETAINED_BYTES:
             self._retained = submission, buffer
         return buffer
@@ -214,20 +218,22 @@ class OpenclDevice(Accelerator):
         return self._kernels[kernel]
 
     def _build(self, source: str) -> Any:
-        hardware, built = self.hardware, []
+        hardware, built, options = self.hardware, [], _OPTIONS
+        if hardware.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+            options += " -cl-fp32-correctly-rounded-divide-sqrt"
 
         def from_source() -> bytes:
-            program = cl.Program(self.context, source).build(_OPTIONS, [hardware], cache_dir=False)
+            program = cl.Program(self.context, source).build(options, [hardware], cache_dir=False)
             built.append(program)
             return bytes(program.binaries[program.devices.index(hardware)])
 
         binary = cached_binary(
             from_source,
             source=source,
-            options=_OPTIONS,
+            options=options,
             compiler=f"{hardware.platform.version} {hardware.driver_version}",
             target=f"{hardware.name} {hardware.version}",
         )
         if built:
             return built[0]
-        return cl.Program(self.context, [hardware], [binary]).build(_OPTIONS, [hardware])
+        return cl.Program(self.context, [hardware], [binary]).build(options, [hardware])

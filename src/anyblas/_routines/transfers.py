@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from anyblas._arrays import read_named
+from anyblas._arrays import describe_named, read_named
 from anyblas._arrays.transfer import host_values, upload
 from anyblas._core.types import SCALAR_TYPES
 from anyblas._devices import open_named
@@ -34,10 +34,7 @@ def _values(x: Array, routine: str, *, own: bool) -> NDArray[Any]:
     form, address, owner = read_named(np.asarray(x) if is_number else x, f"{routine}: x")
     if not isinstance(form, tuple):
         raise TypeError(f"{routine}: x is {x!r}, but must be an array")
-    try:
-        found = form[0].describe(form)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{routine}: x {error}") from None
+    found = describe_named(form, f"{routine}: x")
     if found.operand.dtype not in SCALAR_TYPES:
         raise TypeError(f"{routine}: x has type {found.operand.dtype}, but must hold numbers")
     values = host_values(form[0], found.place, found.operand, address, owner)

@@ -11,7 +11,7 @@ from importlib.metadata import distributions
 import anyblas
 from anyblas._bench.cases import Case, all_cases
 from anyblas._devices.device import Accelerator
-from anyblas._tune import trials
+from anyblas._tune import trials, unbenchmarked
 from anyblas._tune.workers import Failure, Workers
 from anyblas._tuning import saved
 
@@ -21,9 +21,14 @@ _SIZES, _BAND, _SMALL_ORDER, _CROWD = (301, 139, 77), 5, 6, 301
 
 
 def cases_for(place: Accelerator) -> list[Case]:
-    """One case of each routine, for one type after another."""
+    """Cases that reach every family of kernels, for one type after another."""
     found: dict[tuple[str, str, int], Case] = {}
-    for case in sorted(all_cases(), key=lambda case: "SDZHCB".index(case.letter)):
+    others = [
+        Case("", routine, letter, (_SMALL_ORDER,), count=_CROWD)
+        for routine, letters in unbenchmarked.ROUTINES.items()
+        for letter in letters
+    ]
+    for case in sorted([*all_cases(), *others], key=lambda case: "SDZHCB".index(case.letter)):
         sizes = _SIZES[: len(case.sizes)]
         if case.count > 1:
             sizes = (_SMALL_ORDER,)
@@ -35,12 +40,16 @@ def cases_for(place: Accelerator) -> list[Case]:
     return [*found.values()]
 
 
+def _check(device: str, case: Case) -> None:
+    (unbenchmarked if case.routine in unbenchmarked.ROUTINES else trials).check_case(device, case)
+
+
 def verdicts(
     place: Accelerator, cases: list[Case], workers: Workers, seconds: float
 ) -> Iterator[Failure | None]:
     """Those of as many of the cases as there is time for."""
     end = time.monotonic() + seconds
-    for verdict in workers.map(partial(trials.check_case, place.name), cases):
+    for verdict in workers.map(partial(_check, place.name), cases):
         yield verdict
         if time.monotonic() > end:
             return

@@ -141,7 +141,7 @@ def typed(
     name = "CLBlast" + (name or LETTERS[dtype.name] + body.__name__)
 
     def function(*positional: Any, **named: Any) -> Any:
-        given = by_name(body, positional, named)
+        given = by_name(name, body, positional, named)
         with reported(name):
             call = _Call(given["queue"], _place_of(given["queue"], dtype), dtype, given)
             if "batch_count" in given:

@@ -27,7 +27,7 @@ def typed(
     name = "cublas" + (name or LETTERS[dtype.name] + body.__name__)
 
     def function(*positional: Any, **named: Any) -> Any:
-        given = by_name(body, positional, named)
+        given = by_name(name, body, positional, named)
         if LOGGER.is_on:
             LOGGER.record(name, given)
         handle, kinds = opened(name, given["handle"]), annotated(body).items()
@@ -56,7 +56,7 @@ def generic(
     name = f"cublasX{body.__name__}"
 
     def function(*positional: Any, **named: Any) -> Any:
-        given = by_name(body, positional, named)
+        given = by_name(name, body, positional, named)
         opened(name, given["handle"])
         with reported(name):
             dtype = _type_among(annotated(body), given)

@@ -68,7 +68,7 @@ def _derived(
     has_value = isinstance(kinds.get("result"), Returned)
 
     def function(*positional: Any, **named: Any) -> Any:
-        given = by_name(function, positional, named)
+        given = by_name(function.__name__, function, positional, named)
         for key, letters in flags.items():
             letter = given[key].decode("latin-1") if isinstance(given[key], bytes) else given[key]
             if isinstance(letter, str) and len(letter) == 1 and letter.upper() in letters:
