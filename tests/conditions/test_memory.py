@@ -1,11 +1,15 @@
-"""Memory that runs out, and arrays that the caller drops while work on them is queued."""
+"""Memory that runs out or leaks, and arrays that the caller drops while work on them is queued."""
 
 import gc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import anyblas
+from anyblas._planners import plan
+from tests.support.command import output_of
+from tests.support.plans import planning_with
 from tests.support.reference import S
 
 
@@ -19,6 +23,17 @@ def test_a_result_that_cannot_fit_is_a_clear_error(stage):
     assert anyblas.to_host(anyblas.dot(x, x)) == 1 << 22
 
 
+def test_scratch_memory_that_cannot_fit_is_a_clear_error(accelerator):
+    x, out = (anyblas.to_device(each, accelerator) for each in (np.ones(1 << 22, S), S.type(7)))
+    with (
+        planning_with("plan", lambda *given: replace(plan(*given), scratch_bytes=1 << 46)),
+        pytest.raises(anyblas.DeviceError, match=r"(?i)alloc"),
+    ):
+        anyblas.sum(x, out=out)
+    assert anyblas.to_host(out) == 7
+    assert anyblas.to_host(anyblas.sum(x, out=out)) == 1 << 22
+
+
 def test_temporaries_and_host_arrays_may_go_right_after_the_call(accelerator):
     a, results = anyblas.to_device(np.ones((8, 300, 300), S), accelerator), []
     for step in range(50):
@@ -30,3 +45,31 @@ def test_temporaries_and_host_arrays_may_go_right_after_the_call(accelerator):
         anyblas.scal(a, np.nan)  # This may get the memory of what was dropped.
     for step, result in enumerate(results):
         assert (anyblas.to_host(result) == step * 2 * 300 * 300).all()
+
+
+def test_memory_stays_flat_over_100000_calls(stage):
+    program = f"""
+import resource, sys, numpy as np, anyblas
+from anyblas._devices import open_named
+
+def on_the_device():
+    if "{stage.kit.device}" != "cuda":
+        return 0
+    from anyblas._devices.cuda_driver import call, driver
+    used = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_USED_MEM_CURRENT
+    return int(call(driver.cuMemPoolGetAttribute, open_named("cuda", "name")._pool.value, used))
+
+x = anyblas.to_device(np.ones(200_000, "f4"), "{stage.kit.device}")
+for step in range(1, 10_001):
+    vector = x[: 20 * step]
+    results = [anyblas.asum(vector) for _ in range(9)] + [anyblas.scal(x[:step], 2)]
+    if step % 100 == 0:
+        assert anyblas.to_host(results[0]) == 20 * step
+    if step in (4000, 10_000):
+        del results
+        unit = 1 if sys.platform == "darwin" else 1024
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit, on_the_device())
+"""
+    early, early_on_device, late, late_on_device = map(int, output_of(program).split())
+    assert late - early < 60_000 * 100  # Any leak of an object in each call would be more.
+    assert late_on_device == early_on_device

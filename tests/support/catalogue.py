@@ -3,7 +3,7 @@
 import numpy as np
 
 import anyblas
-from tests.support.reference import D, accumulator, real
+from tests.support.reference import D, H, accumulator, real
 
 #: A letter for each operand, as `_operand` reads them, and the keywords.
 _LOWER, _ADDS = {"uplo": "L"}, {"alpha": 2, "beta": -1}
@@ -45,23 +45,11 @@ _CALLS = {
 }
 CALLS = {name: call for names, call in _CALLS.items() for name in names.split()}
 #: Between them, these reach each family of kernels.
-FAMILIES = [
-    *(
-        "axpy",
-        "rot",
-        "rotg",
-        "dot",
-        "nrm2",
-        "iamax",
-        "gemv",
-        "symv",
-        "gbmv",
-        "trsv",
-        "syr2",
-        "geam",
-    ),
-    *("trttp", "im2col", "gemm", "symm", "syrk", "trsm", "gesv", "potrf", "gels"),
-]
+_FAMILIES = (
+    "axpy rot rotg dot nrm2 iamax gemv symv gbmv trsv syr2 geam trttp im2col "
+    "gemm symm syrk trsm gesv potrf gels"
+)
+FAMILIES = _FAMILIES.split()
 
 
 def _operand(letter, dtype, batch, n, random):
@@ -105,3 +93,10 @@ def results_on(device, routine, operands, options):
     """What the call returns on a device, or else leaves in its operands, as NumPy arrays."""
     there = [anyblas.to_device(each, device) for each in operands]
     return [anyblas.to_host(each) for each in as_tuple(routine(*there, **options)) or there]
+
+
+def assert_as_on_host(results, call):
+    for found, expected in zip(results, results_on("host", *call), strict=True):
+        tolerance = 2e-3 if expected.dtype == H else 1e-4
+        found = anyblas.to_host(found)
+        np.testing.assert_allclose(found, expected, tolerance, tolerance, err_msg=call[0].__name__)

@@ -1,6 +1,7 @@
 """A kit is an array library on a device. It makes arrays of any strides over raw bytes."""
 
 import os
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
@@ -147,6 +148,25 @@ def has_device(kind):
 def is_present(name):
     device, package, _ = KITS[name]
     return has_device(device) and find_spec(package) is not None
+
+
+def import_cuda_torch():
+    """PyTorch, for a module of tests that is skipped unless it has a GPU."""
+    torch = pytest.importorskip("torch")
+    if not (has_device("cuda") and torch.cuda.is_available()):
+        pytest.skip("no cuda device for PyTorch", allow_module_level=True)
+    return torch
+
+
+@contextmanager
+def new_context():
+    """A CUDA context that is not yet current. It stands in for that of another GPU."""
+    from anyblas._devices.cuda_driver import Context, call, driver
+
+    handle = call(driver.cuCtxCreate, *[None] * (driver.CUDA_VERSION >= 13000), 0, 0)
+    call(driver.cuCtxPopCurrent)
+    yield Context(int(handle))
+    call(driver.cuCtxDestroy, handle)
 
 
 @cache
