@@ -37,6 +37,17 @@ DEVICE int64 task_count(const Work work, const Extent extent, const Batch batch)
     return batch.count * extent.slices * work.row_tiles * work.column_tiles;
 }
 
+// A kernel that has FEW_TASKS, below 2^31, starts a little sooner by dividing in 32 bits.
+DEVICE int64 task_digit(int64 *number, int64 size) {
+#ifdef FEW_TASKS
+    const uint whole = *number;
+    *number = whole / (uint)size;
+    return whole - *number * size;
+#else
+    return take_digit(number, size);
+#endif
+}
+
 DEVICE Task task_of(int64 number, const Work work, const Triangle triangle, const Extent extent,
                     const Batch batch) {
     const bool in_b = is_in(triangle, IN_B), in_factor = in_b || is_in(triangle, IN_A);
@@ -45,11 +56,11 @@ DEVICE Task task_of(int64 number, const Work work, const Triangle triangle, cons
     const int64 places = in_b ? work.row_tiles : work.column_tiles;
     Task task;
     task.item = in_factor ? snaked(number, triangle, task_count(work, extent, batch)) : number;
-    int64 band = take_digit(&task.item, lines * places);
-    task.slice = take_digit(&task.item, extent.slices);
-    int64 place = take_digit(&band, work.band * places);
+    int64 band = task_digit(&task.item, lines * places);
+    task.slice = task_digit(&task.item, extent.slices);
+    int64 place = task_digit(&band, work.band * places);
     int64 line = band * work.band;
-    line += take_digit(&place, smaller(work.band, lines - line));
+    line += task_digit(&place, smaller(work.band, lines - line));
     if (is_in(triangle, IN_RESULT)) unfold(&line, &place, extent.side, extent.rows, places);
     if (in_factor && triangle.side > 0) line = lines - 1 - line;  // The deepest come first.
     task.row = (in_b ? place : line) * (TILE_M * CLUSTER);

@@ -10,6 +10,7 @@
 // each.
 
 #define RUN ((int)(16 / sizeof(output)))
+#define FEW_TASKS
 #include "gemm.h"
 #include "wgmma_results.cuh"
 
@@ -145,6 +146,13 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
     }
 }
 
+// Makes the compiler read these parameters here, and not where they are first needed.
+DEVICE void settle(Result &result, const Extent &extent, int64 has_out_map) {
+    asm volatile("" : "+l"(result.out), "+l"(result.out_strides[0]),
+                      "+r"((uint &)result.alpha), "+r"((uint &)result.beta)
+                    : "l"(extent.rows), "l"(extent.packed), "l"(has_out_map));
+}
+
 #if CLUSTER > 1
 #define IN_CLUSTERS __cluster_dims__(CLUSTER, 1, 1)
 #else
@@ -215,13 +223,17 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
         ResultWriter writer = {out_map, turned_map, extent, has_out_map != 0,
                                memory + BOXES_START + warp * BOXES * BOX_BYTES};
         for_each_task([&](const Task &task, int steps) {
+            // One warp group has registers to spare, and reads these while its panels arrive.
+            auto opened = [&] { return open_result(RESULT_ARGUMENTS, task.item, task.slice); };
+            Result early = opened();
+            if (MULTIPLIERS == 4) settle(early, extent, has_out_map);
             Sums sums;
             multiply_tile(sums, ring, steps, warp / 4 * SQUARE_BYTES);
             // A task on the diagonal has both halves already, and with one part they agree exactly.
             const bool is_whole = PARTS == 1 && extent.mirrored &&
                                   task.row - rank * TILE_M == task.column;
-            writer.write(open_result(RESULT_ARGUMENTS, task.item, task.slice),
-                         task.slice * batch.count + task.item, task.row + 16 * warp, task.column,
+            writer.write(MULTIPLIERS == 4 ? early : opened(), task.slice * batch.count + task.item,
+                         task.row + 16 * warp, task.column,
                          TRIANGLE == IN_RESULT && !is_whole ? extent.side : 0, sums);
         });
         if (threadIdx.x % 32 == 0) await_stores<0>();

@@ -24,17 +24,18 @@ DEVICE Partial sum_columns(GLOBAL const input *a, const Layout a_layout,
     for (int64 left = end - begin; left > 0; left -= LOADS * layers) {
         const int count = smaller(left, LOADS * layers);
         Pack columns[LOADS];
-        value xs[LOADS];
+        input xs[LOADS];  // Any work on these inside the branch would wait for each in turn.
 #pragma unroll
         for (int j = 0; j < LOADS; j++, a += a_step, x += x_step) {
-            columns[j] = zero_pack(), xs[j] = zero();
+            columns[j] = zero_pack(), xs[j] = zero_input();
             if (j * layers < count) {
                 columns[j] = whole ? load_pack(a) : gather_pack(a, a_layout.strides[0], rows);
-                xs[j] = interpret(x_layout, *x);
+                xs[j] = *x;
             }
         }
 #pragma unroll
-        for (int j = 0; j < LOADS; j++) sums = add_column(sums, a_layout, columns[j], xs[j]);
+        for (int j = 0; j < LOADS; j++)
+            sums = add_column(sums, a_layout, columns[j], interpret(x_layout, xs[j]));
     }
     return sums;
 }

@@ -68,7 +68,7 @@ DEVICE void move_elements(LOCAL uchar *stage, GLOBAL uchar *matrix, const Layout
 }
 
 // Where every `abreast`-th item from the thread's own starts. They are found before any moves, so
-// that all reads of a table are under way together. The whole group must call this.
+// that all reads of a table are under way together. With tables the whole group calls this.
 DEVICE void find_starts(int64 *starts, const Layout layout, const Batch batch, int64 first_item,
                         int own_item, const int abreast) {
 #if HAS_TABLES && defined(__CUDACC__)
@@ -94,8 +94,9 @@ DEVICE void move_items(LOCAL uchar *stage, GLOBAL uchar *matrices, const Layout 
     // A thread keeps its place in the matrix while it goes through the items, `abreast` at a time.
     const int abreast = units < GROUP_SIZE ? GROUP_SIZE / units : 1;
     const int own_item = units < GROUP_SIZE ? (uint)thread_index() / units : 0;
-    const int own_unit = thread_index() - own_item * units;
+    const uint own_unit = thread_index() - own_item * units;
     const int items = own_item < abreast ? smaller(ITEMS, batch.count - first_item) - own_item : 0;
+    if (!HAS_TABLES && items <= 0) return;  // With tables these threads have barriers to reach.
     int64 starts[ITEMS];
     find_starts(starts, layout, batch, first_item, own_item, abreast);
     if (items <= 0) return;

@@ -85,7 +85,8 @@ def _prepared(
     if target.cuda_capability >= 80 and None not in copies:
         stay = [each for each, copied in zip((a, b), copies, strict=True) if not copied]
         can_be_mapped = all(panels.panel_map(each, 64) for each in stay) and not factors.mirrored
-        if target.cuda_capability == 90 and a.rank == 3 and max(a.shape + b.shape) < 1 << 29:
+        counts_in_32_bits = max(a.shape + b.shape) < 1 << 29 and out.size < 1 << 36
+        if target.cuda_capability == 90 and a.rank == 3 and counts_in_32_bits:
             tiles += WgmmaTile.tuned_for(target, a.dtype, precision) * can_be_mapped
         gathers = any(panels.piece_bytes(each) < _SMALLEST_PIECE for each in stay)
         tiles += [x for x in MmaTile.tuned_for(target, a.dtype, precision) if x.gathers == gathers]

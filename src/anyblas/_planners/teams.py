@@ -123,7 +123,8 @@ class Work:
         """How many groups a unit has registers for, if the compiler is sparing with them."""
         rows, columns, sides = team.part
         words = rows * (columns + sides + 2) * self.a.dtype.itemsize // 4 + tuning["spare_words"]
-        words += tuning["table_words"] if self.a.table else 0
+        if self.a.table and max(self.a.shape[-2:]) <= tuning["largest_staged"]:
+            words += tuning["table_words"]
         threads = min(tuning["unit_words"] // words // _WARP_SET * _WARP_SET, 1024)
         return int(max(1, threads // size))
 
