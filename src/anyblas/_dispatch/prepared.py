@@ -80,12 +80,8 @@ class PreparedCall:
 
         It serves while no two arrays meet but those in the slots that hold the `same` one.
         """
-        padding, checks, stream_of, place = (
-            self._padding,
-            self._checks,
-            self._stream_of,
-            self._place,
-        )
+        padding, checks = self._padding, self._checks
+        stream_of, place = self._stream_of, self._place
         note_write = self._write_notes[0][1] if self._write_notes else None
         in_place = tuple((x[0], 0) for x in self._windows if same.issuperset(x[1:3]))
         windows = [x[1:] for x in self._windows if not same.issuperset(x[1:3])]

@@ -40,13 +40,10 @@ class Routine:
             last_form, value, owner = READERS[type(last)](last)
             repeated = _REPEATED, value, owner
             for each in arguments:
-                form, value, owner = (
-                    repeated
-                    if each is last
-                    else ABSENT
-                    if each is None
-                    else READERS[type(each)](each)
-                )
+                if each is last:
+                    form, value, owner = repeated
+                else:
+                    form, value, owner = ABSENT if each is None else READERS[type(each)](each)
                 forms.append(form)
                 values.append(value)
                 owners.append(owner)

@@ -101,9 +101,8 @@ def _teams_down_columns(
     lanes = min(tuning["lanes"], group_size)
     filling_lanes = batch.count * shares * group_size / wanted_threads
     if filling_lanes >= least_lanes * _NEARLY_FULL / 2:
-        lanes = max(
-            min(lanes, 1 << int(filling_lanes / _NEARLY_FULL).bit_length() - 1), least_lanes
-        )
+        enough = 1 << int(filling_lanes / _NEARLY_FULL).bit_length() - 1
+        lanes = max(min(lanes, enough), least_lanes)
     lane_bits = bits_to_cover(shares, min(lanes, group_size))
     layer_bits = bits_to_cover(ceil_div(depth, tuning["loads"]), group_size >> lane_bits)
     return _Teams(
