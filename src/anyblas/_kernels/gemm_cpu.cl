@@ -1,8 +1,8 @@
 // out = alpha a b + beta c, for OpenCL on a CPU, for operands of any strides. See gemm.h.
 //
 // A group is one thread. It copies each pair of panels to where the caches hold them, and sums
-// PART_M rows of PART_N results at a time in vector registers. The panel of b is cut into strips of
-// that width, with a complex number's parts in separate planes. That of a keeps its direction.
+// PART_M rows of results at a time in vector registers. The panel of b is cut into strips of PART_N
+// columns, with a complex number's parts in separate planes. That of a keeps its direction.
 
 #define RUN ((int)(16 / sizeof(value)))
 #include "gemm.h"
@@ -11,6 +11,12 @@ REQUIRE(a_tile_is_whole_parts, TILE_M % PART_M == 0 && TILE_N % PART_N == 0);
 REQUIRE(lines_are_whole_rows, TILE_M % PART_N == 0 && TILE_K % PART_N == 0);
 
 #define PLANES (1 + IS_COMPLEX)
+// The strips that are summed together. One fills AVX2's registers, but not AVX-512's.
+#ifdef __AVX512F__
+#define ABREAST (4 / PLANES)
+#else
+#define ABREAST 1
+#endif
 #define JOINED(name, length) name##length
 #define FOR_ROWS(name) WITH_LENGTH(name, PART_N)
 #define WITH_LENGTH(name, length) JOINED(name, length)
@@ -134,25 +140,43 @@ DEVICE void copy_b(LOCAL Row strips[][TILE_K * PLANES], const Panel panel) {
             }
 }
 
-DEVICE void multiply_strip(LOCAL Row *sums, LOCAL const value *a, int2 steps, LOCAL const Row *b,
-                           int depth) {
-    Row own[PART_M * PLANES];
-#pragma unroll
-    for (int e = 0; e < PART_M * PLANES; e++) own[e] = sums[e];
-#pragma unroll 4
-    for (int k = 0; k < depth; k++, a += steps.y, b += PLANES)
-#pragma unroll
-        for (int i = 0; i < PART_M; i++) {
-            LOCAL const real *parts = (LOCAL const real *)(a + i * steps.x);
-            own[i * PLANES] += parts[0] * b[0];
+DEVICE void add_product(Row *sum, LOCAL const value *a, LOCAL const Row *b) {
+    LOCAL const real *parts = (LOCAL const real *)a;
+    sum[0] += parts[0] * b[0];
 #if IS_COMPLEX
-            own[2 * i + 1] += parts[0] * b[1];
-            own[2 * i] -= parts[1] * b[1];
-            own[2 * i + 1] += parts[1] * b[0];
+    sum[1] += parts[0] * b[1];
+    sum[0] -= parts[1] * b[1];
+    sum[1] += parts[1] * b[0];
 #endif
-        }
+}
+
+// Adds to the sums of `count` strips. The loops do not end at `count`, since PoCL unrolls them
+// before it knows that.
+DEVICE void multiply_strips(LOCAL Row sums[][TILE_M * PLANES], LOCAL const value *a, int2 steps,
+                            LOCAL const Row b[][TILE_K * PLANES], const int count, int rows,
+                            int depth) {
+    for (int first = 0; first < rows; first += PART_M) {
+        Row own[ABREAST][PART_M * PLANES];
 #pragma unroll
-    for (int e = 0; e < PART_M * PLANES; e++) sums[e] = own[e];
+        for (int s = 0; s < ABREAST; s++)
+#pragma unroll
+            for (int e = 0; e < PART_M * PLANES; e++)
+                if (s < count) own[s][e] = sums[s][first * PLANES + e];
+        LOCAL const value *column = a + first * steps.x;
+#pragma unroll 4
+        for (int k = 0; k < depth; k++, column += steps.y)
+#pragma unroll
+            for (int i = 0; i < PART_M; i++)
+#pragma unroll
+                for (int s = 0; s < ABREAST; s++)
+                    if (s < count)
+                        add_product(&own[s][i * PLANES], column + i * steps.x, &b[s][k * PLANES]);
+#pragma unroll
+        for (int s = 0; s < ABREAST; s++)
+#pragma unroll
+            for (int e = 0; e < PART_M * PLANES; e++)
+                if (s < count) sums[s][first * PLANES + e] = own[s][e];
+    }
 }
 
 DEVICE value sum_at(LOCAL const Row sums[][TILE_M * PLANES], uint i, uint j) {
@@ -185,10 +209,11 @@ KERNEL void gemm_cpu(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
                                  b_view, columns, depth, masks_b, lead, shape};
             const int2 steps = copy_a(a_copy, left);
             copy_b(b_strips, right);
-            for (int s = 0; s * PART_N < columns; s++)
-                for (int i = 0; i < rows; i += PART_M)
-                    multiply_strip(&sums[s][i * PLANES], a_copy + i * steps.x, steps, b_strips[s],
-                                   depth);
+            int s = 0;
+            for (; (s + ABREAST - 1) * PART_N < columns; s += ABREAST)
+                multiply_strips(sums + s, a_copy, steps, b_strips + s, ABREAST, rows, depth);
+            for (; s * PART_N < columns; s++)
+                multiply_strips(sums + s, a_copy, steps, b_strips + s, 1, rows, depth);
             part.begin += TILE_K;
         }
         if (is_in(shape, IN_A)) reflect(&shape, &a_view);
