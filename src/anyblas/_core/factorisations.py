@@ -5,13 +5,10 @@
 Cholesky factor is then NaN. So is a solution for which a pivot names no row.
 """
 
-from dataclasses import dataclass
-
 from anyblas._core.operand import Operand
 from anyblas._core.operations import Operation
 
 
-@dataclass(frozen=True)
 class LU(Operation):
     """P a = L U. `out` holds U, and L below its unit diagonal. A zero pivot does not stop it."""
 
@@ -26,7 +23,6 @@ class LU(Operation):
     first_row: int = 0
 
 
-@dataclass(frozen=True)
 class LUSolve(Operation):
     """out = inverse(A) b, where A is what `lu` and `pivots` stand for, or its transpose."""
 
@@ -39,7 +35,6 @@ class LUSolve(Operation):
     first_row: int = 0
 
 
-@dataclass(frozen=True)
 class LUInverse(Operation):
     """out = inverse(A), where A is what `lu` and `pivots` stand for."""
 
@@ -52,7 +47,6 @@ class LUInverse(Operation):
     first_row: int = 0
 
 
-@dataclass(frozen=True)
 class Inverse(Operation):
     """out = inverse(a)."""
 
@@ -63,7 +57,6 @@ class Inverse(Operation):
     info: Operand
 
 
-@dataclass(frozen=True)
 class LinearSolve(Operation):
     """out = inverse(a) b."""
 
@@ -75,7 +68,6 @@ class LinearSolve(Operation):
     info: Operand
 
 
-@dataclass(frozen=True)
 class Cholesky(Operation):
     """a = out out^H, in the lower triangles of both.
 
@@ -91,7 +83,6 @@ class Cholesky(Operation):
     fills_rest: bool = False
 
 
-@dataclass(frozen=True)
 class CholeskySolve(Operation):
     """out = inverse(L L^H) b, where L is the lower triangle of `factor`."""
 
@@ -101,7 +92,6 @@ class CholeskySolve(Operation):
     b: Operand
 
 
-@dataclass(frozen=True)
 class QR(Operation):
     """a = Q R, where Q is the product of a reflector I - tau v v^H for each of `taus`.
 
@@ -115,7 +105,6 @@ class QR(Operation):
     taus: Operand
 
 
-@dataclass(frozen=True)
 class LeastSquares(Operation):
     """The `out` for which a out is nearest to b. It fails at a zero on the diagonal of a's R."""
 

@@ -9,15 +9,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from enum import Enum, auto
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 from anyblas._core.operand import Operand, Scalar
 from anyblas._core.structure import Storage, Structure
 
 
-@dataclass(frozen=True)
+@dataclass_transform(frozen_default=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Operation:
-    """What is computed, with no word of where or how. `out` comes first."""
+    """What is computed, with no word of where or how. Each kind is a dataclass, `out` first."""
 
     #: The fields that are written.
     OUTPUTS: ClassVar[tuple[str, ...]] = ("out",)
@@ -25,6 +26,13 @@ class Operation:
     IN_PLACE: ClassVar[tuple[str, ...]] = ()
 
     out: Operand
+
+    def __init_subclass__(cls, *, kw_only: bool = False) -> None:
+        # Each method that a dataclass generates slows the import, and none compares operations.
+        dataclass(frozen=True, eq=False, repr=False, kw_only=kw_only)(cls)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({vars(self)})"
 
     @property
     def operands(self) -> dict[str, Operand]:
@@ -42,7 +50,6 @@ class Operation:
         return replace(self, **changed)
 
 
-@dataclass(frozen=True)
 class Elementwise(Operation):
     """An operation on each element alone: every axis counts as a batch axis."""
 
@@ -51,19 +58,16 @@ class Elementwise(Operation):
     x: Operand
 
 
-@dataclass(frozen=True)
 class Copy(Elementwise):
     """out = x, bit for bit."""
 
 
-@dataclass(frozen=True)
 class Convert(Elementwise):
     """out = x + added, from any type of scalar to a floating type or int32."""
 
     added: int = 0
 
 
-@dataclass(frozen=True)
 class Quantise(Elementwise):
     """out = (x + bias) factor / 2^shift, from int32, rounded half up and clamped to uint8."""
 
@@ -72,7 +76,6 @@ class Quantise(Elementwise):
     shift: int
 
 
-@dataclass(frozen=True)
 class Combine(Elementwise):
     """out = alpha x + beta y."""
 
@@ -83,14 +86,12 @@ class Combine(Elementwise):
     always_reads_x: bool = False
 
 
-@dataclass(frozen=True)
 class Multiply(Elementwise):
     """out = x y."""
 
     y: Operand
 
 
-@dataclass(frozen=True)
 class Pairwise(Elementwise):
     """(out, y_out) = a function of (x, y)."""
 
@@ -100,12 +101,10 @@ class Pairwise(Elementwise):
     y_out: Operand
 
 
-@dataclass(frozen=True)
 class Swap(Pairwise):
     """(out, y_out) = (y, x), bit for bit. The two outputs may be one view."""
 
 
-@dataclass(frozen=True)
 class Rotate(Pairwise):
     """(out, y_out) = (c x + s y, c y - conj(s) x), with c real."""
 
@@ -113,14 +112,12 @@ class Rotate(Pairwise):
     s: Scalar
 
 
-@dataclass(frozen=True)
 class RotateModified(Pairwise):
     """(out, y_out) = H (x, y), where `param` has a last axis of [flag, h11, h21, h12, h22]."""
 
     param: Operand
 
 
-@dataclass(frozen=True)
 class Givens(Operation):
     """The rotation (c, s) that takes (a, b) to (r, 0). `out` is r."""
 
@@ -137,7 +134,6 @@ class Givens(Operation):
     exchanges: bool = False
 
 
-@dataclass(frozen=True)
 class GivensModified(Operation):
     """The modified rotation that zeroes y1, and the new d1, d2 and x1. `out` is its param."""
 
@@ -165,7 +161,6 @@ class Reduction(Enum):
     INDEX_OF_SMALLEST = auto()
 
 
-@dataclass(frozen=True)
 class Reduce(Operation):
     """out = one value from the last axis of x (and of y, in a dot product)."""
 
@@ -178,7 +173,6 @@ class Reduce(Operation):
     first_index: int = 0
 
 
-@dataclass(frozen=True)
 class MatrixVector(Operation):
     """out = alpha a x + beta y."""
 
@@ -191,7 +185,6 @@ class MatrixVector(Operation):
     y: Operand | None
 
 
-@dataclass(frozen=True)
 class MatrixProduct(Operation):
     """out = alpha a b + beta c."""
 
@@ -226,8 +219,7 @@ class Rest(Enum):
     MIRRORED = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
-class RankKUpdate(MatrixProduct):
+class RankKUpdate(MatrixProduct, kw_only=True):
     """The same, in one triangle. A Hermitian product's diagonal is real.
 
     That of c counts as real too, unless the rest is mirrored, or alpha is 0 and beta is 1.
@@ -242,7 +234,6 @@ class RankKUpdate(MatrixProduct):
         return replace(super().transposed(), structure=self.structure.transposed())
 
 
-@dataclass(frozen=True)
 class StructuredMatrixProduct(Operation):
     """out = alpha A b + beta c, where A is what the full triangle `a` stands for."""
 
@@ -257,7 +248,6 @@ class StructuredMatrixProduct(Operation):
     precision: str
 
 
-@dataclass(frozen=True)
 class MatrixSolve(Operation):
     """out = alpha inverse(A) b, where A is the full triangle that `a` stands for."""
 
@@ -269,7 +259,6 @@ class MatrixSolve(Operation):
     b: Operand
 
 
-@dataclass(frozen=True)
 class StructuredProduct(Operation):
     """out = alpha A x + beta y, where A is what `a` stands for, or the transpose of that."""
 
@@ -284,7 +273,6 @@ class StructuredProduct(Operation):
     y: Operand | None = None
 
 
-@dataclass(frozen=True)
 class Solve(Operation):
     """out = inverse(A) x, where A is the triangle that `a` stands for, or its transpose."""
 
@@ -296,7 +284,6 @@ class Solve(Operation):
     x: Operand
 
 
-@dataclass(frozen=True)
 class RankUpdate(Operation):
     """out = a + alpha x y^T over the structure's stored part. Without `a` it is zero.
 
@@ -316,7 +303,6 @@ class RankUpdate(Operation):
     fills_rest: bool = False
 
 
-@dataclass(frozen=True)
 class Repack(Operation):
     """The stored part of `a`, bit for bit, in another kind of storage."""
 
@@ -338,7 +324,6 @@ class Sliding(NamedTuple):
     dilation: int
 
 
-@dataclass(frozen=True)
 class Unfold(Operation):
     """out[tap, place] = the pixel of `image` under that tap, or zero. Channels are batch items."""
 

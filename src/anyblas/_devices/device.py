@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, Final, TypeAlias
+from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 from numpy.typing import NDArray
 
-from anyblas._core.plan import Plan, Target
+if TYPE_CHECKING:  # A program that stays on the host need not spend time on importing these.
+    from anyblas._core.plan import Plan, Target
 
 #: A CUDA stream's handle, an OpenCL `Submission`, or None on the host.
 Stream: TypeAlias = Any
@@ -38,10 +39,10 @@ class Accelerator(ABC):
     """A device that runs anyblas's own kernels, in one context."""
 
     name: str
-    target: Target
+    target: "Target"
 
     @abstractmethod
-    def load(self, plan: Plan) -> Program:
+    def load(self, plan: "Plan") -> Program:
         """Compile whatever the plan needs, and bind all of it that no call changes."""
 
     @abstractmethod
