@@ -4,6 +4,9 @@
 // too, and so makes the inverse in the matrix's place, with each row still to be divided by its
 // pivot. Rows do not move until they are stored: each only knows the place that the swaps so far
 // have given it.
+//
+// The loop over a member's columns is rolled SPAN at a time, since compilers take seconds over the
+// whole. The span's columns rotate, so that each in turn is at its front.
 
 #include "back_substitution.h"
 #include "pivots.h"
@@ -49,10 +52,23 @@ DEVICE int winning_place(Candidate best, bool owns, const Member me, LOCAL Room 
 #endif
 }
 
-// Step k, for which the members in column `owner` of the team have column q. Returns the pivot.
-DEVICE value eliminate(Part part, int *places, const int q, int owner, bool exchanges,
-                       const Member me, LOCAL Room *room) {
-    const int k = q * TEAM_COLUMNS + owner, first = INVERTS ? 0 : q;
+DEVICE int end_of_span(const int front) { return smaller(front + SPAN, COLUMNS); }
+
+DEVICE void rotate_span(Part part, const int front) {
+#pragma unroll
+    for (int p = 0; p < ROWS; p++) {
+        const value done = part[p][front];
+#pragma unroll
+        for (int j = front + 1; j < end_of_span(front); j++) part[p][j - 1] = part[p][j];
+        part[p][end_of_span(front) - 1] = done;
+    }
+}
+
+// Step k, whose column is at `front` for the members in column `owner` of the team. Their span has
+// rotated `turns` times. Returns the pivot.
+DEVICE value eliminate(Part part, int *places, const int front, int turns, int owner,
+                       bool exchanges, const Member me, LOCAL Room *room) {
+    const int k = (front + turns) * TEAM_COLUMNS + owner, first = INVERTS ? 0 : front;
     const uint choices = exchanges ? me.rows - k : 1;
     const bool owns = me.column == owner;
     int place = 0;
@@ -61,15 +77,15 @@ DEVICE value eliminate(Part part, int *places, const int q, int owner, bool exch
 #pragma unroll
         for (int p = 0; p < ROWS; p++)
             if ((uint)(places[p] - k) < choices)
-                best = better(best, candidate_of(part[p][q], places[p]));
+                best = better(best, candidate_of(part[p][front], places[p]));
         place = winning_place(best, owns, me, room);
         if (TEAM_COLUMNS > 1 && owns && me.row == 0) room->place = place;
-        offer_column(part, q, owns, me, &room->exchange);
+        offer_column(part, front, owns, me, &room->exchange);
     }
     synchronize_team();
 
     value column[ROWS];
-    obtain_column(column, part, q, me, &room->exchange);
+    obtain_column(column, part, front, me, &room->exchange);
     if (TEAM_COLUMNS > 1) place = room->place;
     if (!INVERTS && !SIDES && me.leads) room->pivots[k] = place;
     LOCAL value *row = room->exchange.row[me.column].at;
@@ -84,7 +100,7 @@ DEVICE value eliminate(Part part, int *places, const int q, int owner, bool exch
     }
     synchronize_team();
 
-    const value pivot = room->exchange.row[owner].at[q];
+    const value pivot = room->exchange.row[owner].at[front];
     if (me.leads) keep_diagonal(&room->exchange, k, pivot);
     const Divisor divisor = divisor_of(is_zero(pivot) ? one() : pivot);
 #pragma unroll
@@ -95,9 +111,12 @@ DEVICE value eliminate(Part part, int *places, const int q, int owner, bool exch
 #pragma unroll
     for (int j = first; j < WIDTH; j++) {
         const value x = row[j];
+        const int end = end_of_span(front);  // Columns of L that are done have rotated to there.
+        const bool is_done = !INVERTS && j > front && j < end && j + turns >= end;
 #pragma unroll
         for (int p = 0; p < ROWS; p++) {
-            if (j != q || (INVERTS ? !owns : me.column > owner))
+            if (is_done) continue;
+            if (j != front || (INVERTS ? !owns : me.column > owner))
                 part[p][j] = multiply_add(negate(column[p]), x, part[p][j]);
             else if (INVERTS)
                 part[p][j] = places[p] == k ? one() : negate(column[p]);
@@ -123,12 +142,18 @@ KERNEL void lu_team(LAUNCH_PARAMETERS, TEAM_PARAMETERS,
 #pragma unroll
     for (int p = 0; p < ROWS; p++) places[p] = row_of(me, p);
 #pragma unroll
-    for (int q = 0; q < COLUMNS; q++) {
+    for (int front = 0; front < COLUMNS; front += SPAN) {
 #pragma unroll 1
-        for (int owner = 0; owner < TEAM_COLUMNS; owner++) {
-            if (q * TEAM_COLUMNS + owner >= me.steps) break;
-            const value pivot = eliminate(part, places, q, owner, exchanges, me, room);
-            if (is_zero(pivot) && !failure) failure = q * TEAM_COLUMNS + owner + 1;
+        for (int turns = 0; turns < end_of_span(front) - front; turns++) {
+#pragma unroll 1
+            for (int owner = 0; owner < TEAM_COLUMNS; owner++) {
+                const int k = (front + turns) * TEAM_COLUMNS + owner;
+                if (k >= me.steps) break;
+                const value pivot =
+                    eliminate(part, places, front, turns, owner, exchanges, me, room);
+                if (is_zero(pivot) && !failure) failure = k + 1;
+            }
+            rotate_span(part, front);
         }
     }
 

@@ -85,6 +85,8 @@ class Work:
         constants |= {"TEAM_ROWS": team.rows, "TEAM_COLUMNS": team.columns}
         if "spans" in tuning:
             constants["SPAN"] = team.span(tuning["spans"])
+        if "rolled_loops" in tuning:
+            constants["SPAN"] = ceil_div(team.part[1], tuning["rolled_loops"])
         constants |= {"GROUP_SIZE": size, "STAGED": is_staged, **(staging if is_staged else {})}
         constants["RESIDENT_GROUPS"] = self._resident_groups(team, size, tuning)
         shared: dict[str, Argument] = {
