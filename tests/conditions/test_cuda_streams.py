@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import anyblas
+from anyblas._dispatch.routine import forget_prepared_calls
 from tests.arrays.test_protocols import by_dlpack, by_interface
 from tests.support.catalogue import FAMILIES, as_tuple, assert_as_on_host, call_of
 from tests.support.kits import import_cuda_torch, new_context
@@ -119,3 +120,31 @@ def test_a_thread_whose_context_is_not_the_devices(has_another):
         a.fill_(1)
         pool.submit(work, other if has_another else nullcontext()).result()
         assert total.item() == 2 * 512**3
+
+
+def test_a_launch_is_refused_only_when_the_threads_context_has_changed(monkeypatch):
+    from anyblas._devices.cuda_driver import bare_function
+
+    launch_kernel, refusals = bare_function("cuLaunchKernelEx"), []
+
+    def watched(*arguments):
+        status = launch_kernel(*arguments)
+        refusals.append(status != 0)
+        return status
+
+    def double_twice():
+        for _ in range(2):
+            anyblas.scal(x, 2, out=x)
+
+    x = torch.ones(77, device="cuda")
+    monkeypatch.setattr("anyblas._devices.cuda_launch.bare_function", lambda _: watched)
+    forget_prepared_calls()
+    with ThreadPoolExecutor() as pool:
+        pool.submit(double_twice).result()
+    double_twice()
+    assert refusals == [False] * 4
+    with new_context() as other, other:
+        double_twice()
+    forget_prepared_calls()
+    assert refusals[4:] == [True, False, False]
+    assert x.tolist() == [64] * 77

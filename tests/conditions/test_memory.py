@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 import anyblas
+from anyblas._core.errors import DeviceMemoryError
+from anyblas._devices import open_named
 from anyblas._planners import plan
 from tests.support.command import output_of
+from tests.support.kits import has_device
 from tests.support.plans import planning_with
 from tests.support.reference import S
 
@@ -32,6 +35,17 @@ def test_scratch_memory_that_cannot_fit_is_a_clear_error(accelerator):
         anyblas.sum(x, out=out)
     assert anyblas.to_host(out) == 7
     assert anyblas.to_host(anyblas.sum(x, out=out)) == 1 << 22
+
+
+@pytest.mark.skipif(not has_device("cuda"), reason="no cuda device")
+def test_cuda_refuses_a_size_that_would_wrap_and_reports_the_drivers_refusal(monkeypatch):
+    device = open_named("cuda", "name")
+    with pytest.raises(DeviceMemoryError, match="allocating 18,446,744,073,709,551,617 bytes"):
+        device.allocate(2**64 + 1, 0)
+    monkeypatch.setattr(device, "_total_bytes", 1 << 46)  # Filling it would starve other tests.
+    with pytest.raises(DeviceMemoryError, match="Free some device memory"):
+        device.allocate(1 << 46, 0)
+    device.free(device.allocate(1 << 20, 0), 0)
 
 
 def test_temporaries_and_host_arrays_may_go_right_after_the_call(accelerator):

@@ -86,6 +86,7 @@ class CudaDevice(Accelerator):
             local_bytes=self.attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
             cache_bytes=self.attribute("L2_CACHE_SIZE"),
         )
+        self._total_bytes = int(call(driver.cuDeviceTotalMem, self._handle))
         self._pool = self._create_pool()
         self._functions: dict[Kernel, int] = {}
         self._modules: dict[str, Any] = {}
@@ -193,7 +194,10 @@ class CudaDevice(Accelerator):
 
     def _allocate(self, size: int, stream: int) -> int:
         address, allocate = c_void_p(), bare_function("cuMemAllocFromPoolAsync")
-        if status := allocate(byref(address), c_size_t(size), self._pool, c_void_p(stream)):
+        status = driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY
+        if size <= self._total_bytes:  # A larger one might not even fit in a size_t.
+            status = allocate(byref(address), c_size_t(size), self._pool, c_void_p(stream))
+        if status:
             raise failure(status, f"allocating {size:,} bytes on {self.name}")
         return address.value or 0
 
@@ -202,7 +206,7 @@ class CudaDevice(Accelerator):
         properties.allocType = driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
         properties.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
         properties.location.id = self.index
-        retained = int(call(driver.cuDeviceTotalMem, self._handle) * _RETAINED_SHARE)
+        retained = int(self._total_bytes * _RETAINED_SHARE)
         threshold = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
         with self.current():
             pool = call(driver.cuMemPoolCreate, properties)

@@ -50,6 +50,11 @@ class Context:
     def __init__(self, handle: int) -> None:
         self.handle = handle
 
+    def is_current(self) -> bool:
+        current = ctypes.c_void_p()
+        bare_function("cuCtxGetCurrent")(ctypes.byref(current))
+        return current.value == self.handle
+
     def __enter__(self) -> None:
         if status := bare_function("cuCtxPushCurrent")(ctypes.c_void_p(self.handle)):
             raise failure(status, "entering its context")

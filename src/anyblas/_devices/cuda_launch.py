@@ -42,8 +42,9 @@ def bind(
             view[index] = values[slot]
         for place, slot, encode in encoders:
             content[place] = encode(values[slot])
-        # The driver refuses a kernel of another context, which is quicker than to ask first.
-        if launch_kernel(config, handle, None, extra):
+        # The driver refuses a kernel of another context, which is quicker than to ask each time.
+        if not own.had_context or launch_kernel(config, handle, None, extra):
+            own.had_context = context.is_current()
             with context:
                 if status := launch_kernel(config, handle, None, extra):
                     raise failure(status, "launching a kernel")
@@ -112,3 +113,5 @@ class _ThreadCopy(threading.local):
         extra = (ctypes.c_void_p * 5)(1, start + _ARGUMENTS, 2, start + _SIZE, 0)
         streams = content[_STREAM:].cast("Q")
         self.parts = content, streams, blanks, ctypes.byref(first), ctypes.byref(extra)
+        #: Whether the device's context was the thread's when it last asked.
+        self.had_context = False
