@@ -5,11 +5,13 @@
 // pivot. Rows do not move until they are stored: each only knows the place that the swaps so far
 // have given it.
 //
-// The loop over a member's columns is rolled SPAN at a time, since compilers take seconds over the
-// whole. The span's columns rotate, so that each in turn is at its front.
+// The loop over the steps is rolled SPAN at a time, since compilers take seconds over the whole. A
+// member's columns in the span rotate, so that each in turn is at its front.
 
 #include "back_substitution.h"
 #include "pivots.h"
+
+#define SPAN_COLUMNS (SPAN / TEAM_COLUMNS)
 
 #if defined(__CUDACC__) && __CUDA_ARCH__ >= 800 && TEAM >= 32
 #define HAS_WARP_REDUCTIONS 1
@@ -52,7 +54,7 @@ DEVICE int winning_place(Candidate best, bool owns, const Member me, LOCAL Room 
 #endif
 }
 
-DEVICE int end_of_span(const int front) { return smaller(front + SPAN, COLUMNS); }
+DEVICE int end_of_span(const int front) { return smaller(front + SPAN_COLUMNS, COLUMNS); }
 
 DEVICE void rotate_span(Part part, const int front) {
 #pragma unroll
@@ -108,14 +110,13 @@ DEVICE value eliminate(Part part, int *places, const int front, int turns, int o
         column[p] = divide(column[p], divisor);
         if (INVERTS ? places[p] == k : places[p] <= k) column[p] = zero();
     }
+    const int end = end_of_span(front);  // Columns of L that are done have rotated to there.
 #pragma unroll
     for (int j = first; j < WIDTH; j++) {
         const value x = row[j];
-        const int end = end_of_span(front);  // Columns of L that are done have rotated to there.
-        const bool is_done = !INVERTS && j > front && j < end && j + turns >= end;
+        if (!INVERTS && j > front && j < end && j + turns >= end) continue;
 #pragma unroll
         for (int p = 0; p < ROWS; p++) {
-            if (is_done) continue;
             if (j != front || (INVERTS ? !owns : me.column > owner))
                 part[p][j] = multiply_add(negate(column[p]), x, part[p][j]);
             else if (INVERTS)
@@ -142,7 +143,7 @@ KERNEL void lu_team(LAUNCH_PARAMETERS, TEAM_PARAMETERS,
 #pragma unroll
     for (int p = 0; p < ROWS; p++) places[p] = row_of(me, p);
 #pragma unroll
-    for (int front = 0; front < COLUMNS; front += SPAN) {
+    for (int front = 0; front < COLUMNS; front += SPAN_COLUMNS) {
 #pragma unroll 1
         for (int turns = 0; turns < end_of_span(front) - front; turns++) {
 #pragma unroll 1

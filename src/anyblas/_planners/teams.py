@@ -26,8 +26,13 @@ class Team:
     def size(self) -> int:
         return self.rows * self.columns
 
-    def span(self, spans: int) -> int:
-        """The steps in each rolled loop of qr_team.cl, if there are to be about that many loops."""
+    def span(self, spans: int, *, rotates: bool) -> int:
+        """The steps in each rolled loop, if there are to be about that many loops.
+
+        A loop stays within one of a member's columns, unless the kernel rotates them.
+        """
+        if rotates:
+            return ceil_div(self.part[1], spans) * self.columns
         steps = self.part[1] * self.columns
         return min(self.columns, max(self.rows, _power_from(steps // spans)))
 
@@ -84,9 +89,7 @@ class Work:
         constants |= {"KEEPS_FACTORS": self.kept is not None}
         constants |= {"TEAM_ROWS": team.rows, "TEAM_COLUMNS": team.columns}
         if "spans" in tuning:
-            constants["SPAN"] = team.span(tuning["spans"])
-        if "rolled_loops" in tuning:
-            constants["SPAN"] = ceil_div(team.part[1], tuning["rolled_loops"])
+            constants["SPAN"] = team.span(tuning["spans"], rotates=self.family == "lu_team")
         constants |= {"GROUP_SIZE": size, "STAGED": is_staged, **(staging if is_staged else {})}
         constants["RESIDENT_GROUPS"] = self._resident_groups(team, size, tuning)
         shared: dict[str, Argument] = {
