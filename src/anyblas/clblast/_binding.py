@@ -74,11 +74,10 @@ def _each(kind: Callable[..., Any]) -> Callable[[str, Any, _Call], Any]:
             raise RefusalError("InvalidValue", f"{name} must be a sequence of {count} numbers")
         array = array[:count]
         kind(name, array.min().item(), call)  # The others have its type, and none is less.
-        return (
-            array
-            if kind is _unsigned
-            else array.astype(call.dtype).astype(accumulator_of(call.dtype))
-        )
+        if kind is _unsigned:
+            return array
+        scalars = array.astype(call.dtype).astype(accumulator_of(call.dtype))
+        return scalars[0] if (scalars == scalars[0]).all() else scalars  # One needs no upload.
 
     return values
 
