@@ -75,6 +75,7 @@ class Runner:
         is_cublas = place.name.startswith("cuda") or (interface and place is HOST)
         self._space = Workspace(self._watch.timer, trmm_has_output=is_cublas)
         self._peer = peer_for(self._watch.timer, own=interface)
+        self._is_own_peer = interface
         self.peer_name = self._peer.name if self._peer else None
         self._limits = KNOWN_LIMITS.get(model_of(place)) or self._watch.reading_limits()
 
@@ -84,6 +85,8 @@ class Runner:
             problem = subject.problem
             theirs = self._peer.bind(case, problem) if self._peer else None
             difference = subject.difference(subject.own_outcome(), self._reference(subject, theirs))
+            if theirs and self._is_own_peer:  # Its checks of a long batch take milliseconds.
+                self._watch.timer.outlast(theirs)
             times = self._watch.medians([problem.run, *filter(None, [theirs])], subject.restore)
         floor = self._limits.floor_us(case, problem)
         return Measurement(

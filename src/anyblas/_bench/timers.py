@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from importlib import import_module
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from anyblas._core.types import INT32
 from anyblas._devices.device import Accelerator, Place, Stream
 from anyblas._planners.arguments import Batch
 
-#: Over half a millisecond on a GPU, which is longer than any call spends on the host.
+#: Over half a millisecond on a GPU, which is longer than most calls spend on the host.
 _SPIN_ROUNDS = 80_000
+_SPIN_SECONDS = 0.0005
 
 
 class Timer:
@@ -24,6 +26,7 @@ class Timer:
 
     def __init__(self, place: Place) -> None:
         self.place: Any = place
+        self._spins = 1
 
     def stream(self) -> Stream:
         """The stream on which the benchmark's arrays are made."""
@@ -33,6 +36,12 @@ class Timer:
         start = time.perf_counter()
         work()
         return (time.perf_counter() - start) * 1e6
+
+    def outlast(self, work: Callable[[], object]) -> None:
+        """From now on, spin for twice the time that this work takes on the host."""
+        start = time.perf_counter()
+        work()
+        self._spins = ceil(2 * (time.perf_counter() - start) / _SPIN_SECONDS)
 
     def _spinner(self) -> Callable[[Stream], None]:
         place, batch = self.place, Batch((1,), INT32)
@@ -44,7 +53,12 @@ class Timer:
         }
         launch = Launch(batch.kernel("spin.cl", "spin", GROUP_SIZE=1), 1, 1, arguments)
         program = place.load(Plan((launch,), scratch_slot=1, scratch_bytes=0))
-        return lambda stream: program([address], [owner], stream)
+
+        def spin(stream: Stream) -> None:
+            for _ in range(self._spins):
+                program([address], [owner], stream)
+
+        return spin
 
 
 class CudaTimer(Timer):

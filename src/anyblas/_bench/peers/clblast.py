@@ -28,13 +28,15 @@ class Clblast(Peer):
     def bind(self, case: Case, problem: Problem) -> Callable[[], object] | None:
         name = classic_name(case, problem)
         name = f"i{name[1:].capitalize()}" if problem.name == "iamax" else capitalised(name)
+        given = list(problem.arguments)
+        if name.endswith("StridedBatched") and self._library is clblast:
+            name, given = name.replace("Strided", ""), _with_offsets(*given)
         function = getattr(self._library, f"CLBlast{name}", None)
         # It would sum half precision in half precision, which is another problem.
         if function is None or case.letter == "H":
             return None
         if name in ("iCamax", "iZamax"):  # Before version 1.6 these look at the real parts alone.
             return None
-        given = list(problem.arguments)
         if problem.result is not None:
             # It wants room for a complex result, even where it writes a real one.
             self._result = type(problem.result)(problem.result.queue, 2, problem.result.dtype)
@@ -49,11 +51,24 @@ class Clblast(Peer):
         return values.view("u4")[0] if problem.name == "iamax" else values[0]
 
 
+def _with_offsets(*arguments: Any) -> list[Any]:
+    """gemmBatched's arguments, from those of the strided form."""
+    *front, alpha, a, lda, a_stride, b, ldb, b_stride, beta, c, ldc, c_stride, count = arguments
+
+    def items(array: Any, stride: int) -> list[Any]:
+        buffer, offset = _translated(array)
+        return [buffer, offset + stride * np.arange(count)]
+
+    factors = *items(a, a_stride), lda, *items(b, b_stride), ldb
+    alphas, betas = np.full(count, alpha), np.full(count, beta)
+    return [*front, alphas, *factors, betas, *items(c, c_stride), ldc, count]
+
+
 def _translated(argument: Any) -> list[Any]:
     if isinstance(argument, Flag):
         first, letters = _ENUMS[argument.kind]
         return [first + letters.index(argument.letter)]
-    if isinstance(argument, int | np.generic):
+    if not hasattr(argument, "base_data"):
         return [argument]
     return [argument.base_data, argument.offset // argument.dtype.itemsize]
 
