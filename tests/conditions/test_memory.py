@@ -18,12 +18,12 @@ from tests.support.reference import S
 
 def test_a_result_that_cannot_fit_is_a_clear_error(stage):
     device = stage.kit.device
-    x = anyblas.to_device(np.ones(1 << 22, S), device)
+    x = anyblas.to_device(np.ones(1 << 24, S), device)
     with pytest.raises(
         MemoryError if device == "host" else anyblas.DeviceError, match=r"(?i)alloc"
     ):
-        anyblas.ger(x, x)  # 64 TiB
-    assert anyblas.to_host(anyblas.dot(x, x)) == 1 << 22
+        anyblas.ger(x, x)  # 1 PiB. A system that overcommits grants all that it can address.
+    assert anyblas.to_host(anyblas.dot(x, x)) == 1 << 24
 
 
 def test_scratch_memory_that_cannot_fit_is_a_clear_error(accelerator):
