@@ -17,6 +17,7 @@ COMPUTE_TYPES = 64, 65, 68, 69, 70, 72, 74, 75, 77
 DELIBERATE = (
     r"cublas.gemv \('(trans', [37]|incy', 0)\) 7 0",
     r"cublasGemm(Strided)?BatchedEx \('batchCount', -1\) 7 (0|13)",
+    r"cublasGemm\w*Ex \((2, [02]|3, 0|7, 4|14, (0|14)), 7[457]\) 0 15",
     r"cublas.getrsBatched \('batchSize', (-1|0)\) \([07], .*\) \(13, .*\)",
     r"cublasC(sy|he)rk(3m)?Ex (\(7, 4\) 0 15|\(4, \d+\) 15 0|\('k', 0\) 0 15)",
 )

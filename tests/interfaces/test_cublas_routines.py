@@ -8,9 +8,17 @@ import pytest
 import anyblas
 from anyblas import cublas
 from anyblas.cublas import legacy
-from tests.support.cublas_calls import ROUTINES, call_of, legacy_call_of, type_of
+from tests.support.cublas_calls import (
+    COMPLEX_INT8,
+    INT8,
+    PRODUCTS,
+    ROUTINES,
+    call_of,
+    legacy_call_of,
+    type_of,
+)
 from tests.support.kits import is_present, open_kit
-from tests.support.reference import S
+from tests.support.reference import B, H, S
 
 GENERIC = sorted(
     name for name in vars(cublas) if name.startswith("cublasX") and name != "cublasXerbla"
@@ -30,6 +38,16 @@ def test_routine(stage, name):
         on_device = seed // 2 % 2
         cublas.cublasSetPointerMode(handle, on_device)
         call_of(name, seed).check(function, handle, stage.kit, on_device=on_device)
+
+
+@pytest.mark.parametrize("method", ["16F", "16BF", "TF32"])
+def test_the_fast_compute_types_take_narrow_factors(stage, method):
+    handle = cublas.cublasCreate(stage.kit.device)
+    for seed, (factors, _, compute) in enumerate(PRODUCTS):
+        if factors in (H, B, INT8, COMPLEX_INT8) and compute not in (64, 72):
+            call = call_of("cublasGemmStridedBatchedEx", seed)
+            call.arguments["computeType"] = getattr(cublas, f"CUBLAS_COMPUTE_32F_FAST_{method}")
+            call.check(cublas.cublasGemmStridedBatchedEx, handle, stage.kit)
 
 
 @pytest.mark.parametrize("name", ["cublasSgemm", "cublasSnrm2", "cublasSgetrfBatched"])
