@@ -107,3 +107,16 @@ def test_every_function_is_there_with_its_help():
 def test_a_null_pointer_is_refused_whatever_its_increment():
     with pytest.raises(cublas.CublasError, match="x is null"):
         cublas.cublasSaxpy(cublas.cublasCreate("host"), 3, 1, None, -2, np.ones(3, S), 1)
+
+
+@pytest.mark.parametrize(
+    "name", ["cublasSgemmEx", "cublasCgemmEx", "cublasCsyrkEx", "cublasUint8gemmBias"]
+)
+def test_bytes_that_overrun_are_refused_before_a_copy_is_allocated(name):
+    function, handle = getattr(cublas, name), cublas.cublasCreate("host")
+    for seed in SEEDS:
+        given = call_of(name, seed).arguments
+        # No system has the memory to widen factors of this size.
+        given |= dict.fromkeys(given.keys() & {"m", "n", "k", "lda", "ldb", "ldc"}, 1 << 28)
+        with pytest.raises(cublas.CublasError, match=r"elements, but .*INVALID_VALUE"):
+            function(handle, **given)

@@ -155,7 +155,7 @@ def _widened(x: View, dtype: DType) -> View:
     """Matrices of bytes as a copy of that type, unless kernels multiply the bytes into it."""
     if x.operand.dtype not in (INT8, COMPLEX_INT8) or dtype == INT32:
         return x
-    copy, parts = x.start.temporary(dtype, x.shape), 1 + is_complex(dtype)
+    copy, parts = x.checked().start.temporary(dtype, x.shape), 1 + is_complex(dtype)
     routines.convert(
         x.with_axes([*x.operand.axes, (parts, 1)], INT8),
         copy.with_axes([*copy.operand.axes, (parts, FLOAT32.itemsize)], FLOAT32),
@@ -459,9 +459,11 @@ def Uint8gemmBias(
     C_shift: Int,
 ) -> None:
     """C = ((op(A) - A_bias) (op(B) - B_bias) + C_bias) C_mult / 2^C_shift, rounded and clamped."""
-    factors = (A.matrix(m, k, lda, transa), A_bias), (B.matrix(k, n, ldb, transb), B_bias)
+    a, b = A.matrix(m, k, lda, transa), B.matrix(k, n, ldb, transb)
     c, shift = C.matrix(m, n, ldc, transc), C_shift % 32
     if m and n:
+        # Bounds come first, so that a wrong size is never asked of memory.
+        factors, c = ((a.checked(), A_bias), (b.checked(), B_bias)), c.checked()
         a, b = (routines.convert(x, C.temporary(INT32, x.shape), -bias) for x, bias in factors)
         sums = routines.integer_product(a, b, C.temporary(INT32, (m, n)))
         routines.quantise(sums, c, C_bias, C_mult * (shift != 31), shift)
