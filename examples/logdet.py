@@ -35,8 +35,9 @@ def precision_matrix(order, random):
 
 def lanczos(bands, probes, device):
     """The diagonal and the off-diagonal of each probe's tridiagonal matrix, a step to a row."""
-    alphas, betas = (anyblas.to_device(np.zeros((STEPS, PROBES)), device) for _ in range(2))
-    ones = anyblas.to_device(np.ones((PROBES, 1)), device)
+    zeros = np.zeros((STEPS, PROBES), np.float32)
+    alphas, betas = (anyblas.to_device(zeros, device) for _ in range(2))
+    ones = anyblas.to_device(np.ones((PROBES, 1), np.float32), device)
     current, previous, work = anyblas.copy(probes), anyblas.scal(probes, 0), anyblas.copy(probes)
     minus_beta = 0
     for step in range(STEPS):
@@ -52,7 +53,7 @@ def lanczos(bands, probes, device):
 
 
 def quadrature(diagonal, beside):
-    nodes, vectors = eigh_tridiagonal(diagonal, beside[:-1])
+    nodes, vectors = eigh_tridiagonal(diagonal.astype(float), beside[:-1].astype(float))
     return vectors[0] ** 2 @ np.log(nodes)
 
 
@@ -66,8 +67,10 @@ def main():
     random = np.random.default_rng(0)
     bands = precision_matrix(options.order, random)
     probes = random.choice([-1, 1], (PROBES, options.order)) / np.sqrt(options.order)
-    try:
-        operands = [anyblas.to_device(each, options.device) for each in (bands, probes)]
+    try:  # The estimate's own spread is far above float32's rounding, and every device has that.
+        operands = [
+            anyblas.to_device(x.astype(np.float32), options.device) for x in (bands, probes)
+        ]
     except (ValueError, anyblas.DeviceError) as error:
         sys.exit(f"Error: {error}")
 

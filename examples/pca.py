@@ -4,6 +4,7 @@
 
 Without a file it takes a photograph that scikit-learn ships. The patches, their covariance and the
 subspace stay on the device. The host factors only matrices of the subspace's size, 12 by 12.
+The work is in float64, or in float32 on a device without that.
 """
 
 import argparse
@@ -20,7 +21,7 @@ COMPONENTS = 6
 #: Extra vectors in the subspace, which make the wanted ones converge faster.
 SPARE = 6
 ITERATIONS = 40
-TOLERANCE = 1e-8
+TOLERANCES = {np.float64: 1e-8, np.float32: 1e-4}
 
 
 def load_image(path):
@@ -37,6 +38,11 @@ def load_image(path):
     return image.mean(axis=-1, dtype=float) if image.ndim == 3 else image.astype(float)
 
 
+def precision_of(device):
+    lacking = [each.name for each in anyblas.devices() if not each.has_float64]
+    return np.float32 if device in lacking or f"{device}:0" in lacking else np.float64
+
+
 def covariance_of(patches):
     count = len(patches)
     mean = anyblas.scal(anyblas.sum(patches.T), 1 / count)
@@ -48,7 +54,7 @@ def orthonormalised(rows, device):
     """Orthonormal rows of the same span. A second pass mends what rounding left of the first."""
     for _ in range(2):
         squares, directions = np.linalg.eigh(anyblas.to_host(anyblas.gemm(rows, rows, trans_b="T")))
-        lengths = np.sqrt(np.maximum(squares, np.finfo(float).eps * squares[-1]))
+        lengths = np.sqrt(np.maximum(squares, np.finfo(squares.dtype).eps * squares[-1]))
         rows = anyblas.gemm(anyblas.to_device(directions / lengths, device), rows, trans_a="T")
     return rows
 
@@ -57,7 +63,7 @@ def principal_components(patches, device):
     """The leading variances, and the components as rows."""
     covariance = covariance_of(patches)
     start = np.random.default_rng(0).normal(size=(COMPONENTS + SPARE, PATCH * PATCH))
-    basis = anyblas.to_device(start, device)
+    basis = anyblas.to_device(start.astype(patches.dtype), device)
     for _ in range(ITERATIONS):
         basis = orthonormalised(anyblas.gemm(basis, covariance), device)
     # The subspace has converged before each of its vectors has. A small eigenproblem finds them.
@@ -73,10 +79,11 @@ def main():
     parser.add_argument("--device", default=anyblas.devices()[0].name, help="default: %(default)s")
     parser.add_argument("--step", type=int, default=1, help="pixels between patches")
     options = parser.parse_args()
+    dtype = precision_of(options.device)
     try:
         windows = sliding_window_view(load_image(options.image), (PATCH, PATCH))
         patches = windows[:: options.step, :: options.step].reshape(-1, PATCH * PATCH)
-        on_device = anyblas.to_device(patches, options.device)
+        on_device = anyblas.to_device(patches.astype(dtype), options.device)
     except (OSError, ValueError, anyblas.DeviceError) as error:
         sys.exit(f"Error: {error}")
 
@@ -92,7 +99,7 @@ def main():
 
     print(f"{len(patches):,} patches on {options.device}: {seconds * 1e3:.1f} ms")
     print("share of the variance:", *(f"{each:.2%}" for each in variances / expected.sum()))
-    if not error <= TOLERANCE:
+    if not error <= TOLERANCES[dtype]:
         sys.exit(f"The components differ from NumPy's by {error:.1e}.")
     print(f"The {COMPONENTS} components agree with NumPy to {error:.1e}.")
 

@@ -1,10 +1,11 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.kits import KITS, has_device, is_present, open_kit
+from tests.support.kits import KITS, has_device, has_float64, is_present, open_kit
 from tests.support.stage import Stage
 
 # PoCL would compile each kernel a second time, for its exact launch.
@@ -40,6 +41,31 @@ def pytest_configure(config):
     for name in filter(None, config.getoption("require").split(",")):
         if name not in KITS or not is_present(name):
             raise pytest.UsageError(f"--require names {name}, which is not present")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each type costs a compilation of each kernel, so on a device only float32 is quick."""
+    for item in items:
+        given = getattr(getattr(item, "callspec", None), "params", {})
+        kits = [given.get(name) for name in ("kit", "stage", "accelerator", "kind")]
+        is_on_device = any(isinstance(x, str) and KITS.get(x, ("host",))[0] != "host" for x in kits)
+        dtype = given.get("dtype", getattr(given.get("tile"), "dtype", "float32"))
+        if is_on_device and (dtype != "float32" or item.get_closest_marker("slow_on_devices")):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """A test is skipped if it needs double precision of an OpenCL device that has none."""
+    try:
+        return (yield)
+    except Exception as error:
+        causes = getattr(error, "exceptions", [error])  # Hypothesis may group several.
+        refusals = [re.search(r"has no (float64|complex128)", str(x)) for x in causes]
+        if all(refusals) and not has_float64("opencl"):
+            pytest.skip("the OpenCL device has no float64")
+        raise
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import anyblas
-from tests.support.catalogue import CALLS
+from tests.support.catalogue import ENTRIES
 
 ROOT = Path(__file__).parent.parent
 
@@ -34,9 +34,12 @@ def test_docstring(name):
     "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda x: x.name
 )
 def test_page(page):
+    if page.name == "dask.md":
+        pytest.importorskip("dask")
     assert not failures_in(page.read_text(encoding="utf-8"), {})
 
 
+@pytest.mark.slow
 def test_pca_of_a_photograph(stage):
     done = run_example("pca.py", "--device", stage.kit.device, "--step", "8")
     assert done.returncode == 0, done.stderr
@@ -73,7 +76,9 @@ def test_kalman(stage):
     assert "agree with NumPy" in done.stdout
 
 
+@pytest.mark.slow
 def test_gram_of_ten_times_a_workers_memory():
+    pytest.importorskip("distributed")
     done = run_example("gram.py")
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("5,000 MB through workers of 500 MB")
@@ -83,4 +88,4 @@ def test_gram_of_ten_times_a_workers_memory():
 def test_every_routine_has_an_example_in_the_manual():
     page = (ROOT / "docs" / "routines.md").read_text(encoding="utf-8")
     examples = "".join(each.source for each in doctest.DocTestParser().get_examples(page))
-    assert set(CALLS) <= set(re.findall(r"(\w+)\(", examples))
+    assert set(ENTRIES) <= set(re.findall(r"(\w+)\(", examples))

@@ -1,3 +1,3 @@
-from anyblas._cli import app
+from anyblas._tools.cli import app
 
 app(prog_name="anyblas")

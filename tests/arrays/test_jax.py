@@ -1,6 +1,7 @@
 import pytest
 
 import anyblas
+from tests.support.command import output_of
 
 jax = pytest.importorskip("jax")
 
@@ -21,3 +22,13 @@ def test_pending_work_is_waited_for_and_results_stay_on_the_device():
     result = anyblas.sum(a @ a)
     assert result.devices() == a.devices()
     assert (result + 1).tolist() == [1_000_001] * 1000
+
+
+def test_a_result_is_on_its_operands_cpu(monkeypatch):
+    monkeypatch.setenv("XLA_FLAGS", "--xla_force_host_platform_device_count=2")
+    program = """
+import jax, numpy as np, anyblas
+x = jax.device_put(np.eye(2, dtype="f"), jax.devices("cpu")[1])
+print([each.devices() == x.devices() for each in (anyblas.sum(x), *anyblas.matinv(x))])
+"""
+    assert output_of(program) == "[True, True, True]\n"

@@ -11,6 +11,7 @@ if not has_device("opencl"):
 
 import pyopencl as cl
 import pyopencl.array
+import pyopencl.tools
 
 from anyblas._arrays.pyopencl import LIBRARY
 
@@ -78,7 +79,8 @@ def test_events_do_not_pile_up_on_calls_that_launch_nothing():
 def test_views_that_two_threads_write_at_once_keep_both_events(context):
     x = cl.array.to_device(cl.CommandQueue(context), ONES)
     owners = [LIBRARY.read(view.with_queue(cl.CommandQueue(context)))[2] for view in (x[:8], x[8:])]
-    calls = [(owner, None, LIBRARY.stream(owner, None)) for owner in owners]
+    place = LIBRARY.describe(LIBRARY.read(x)[0]).place
+    calls = [(owner, place, LIBRARY.stream(owner, place)) for owner in owners]
     for call in calls:
         LIBRARY.acquire(*call)
     marks = [cl.enqueue_marker(submission.queue) for *_, submission in calls]
@@ -99,3 +101,15 @@ def test_scalars_from_the_host_do_not_wait_for_the_queue():
         finally:
             gate.set_status(cl.command_execution_status.COMPLETE)
     assert scaled.get()[:, 0].tolist() == [3, 4]
+
+
+def test_results_come_from_the_first_operands_allocator(context):
+    queue = cl.CommandQueue(context)
+    pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue))
+    x = cl.array.to_device(queue, ONES, allocator=pool)
+    pooled, plain = anyblas.scal(x, 2), anyblas.scal(cl.array.to_device(queue, ONES), 2)
+    assert (pooled.allocator, plain.allocator, pool.active_blocks) == (pool, None, 2)
+    assert np.array_equal(pooled.get(), 2 * ONES)
+
+    read_only = cl.tools.DeferredAllocator(context, cl.mem_flags.READ_ONLY)
+    assert anyblas.scal(cl.array.to_device(queue, ONES, allocator=read_only), 2).allocator is None

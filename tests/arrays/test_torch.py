@@ -1,10 +1,17 @@
+import re
+
 import numpy as np
 import pytest
 
 import anyblas
+from tests.support.command import output_of
 from tests.support.kits import has_device
 
 torch = pytest.importorskip("torch")
+forward_ad = pytest.importorskip("torch.autograd.forward_ad")
+make_fx = pytest.importorskip("torch.fx.experimental.proxy_tensor").make_fx
+FakeTensorMode = pytest.importorskip("torch._subclasses").FakeTensorMode
+FlopCounterMode = pytest.importorskip("torch.utils.flop_counter").FlopCounterMode
 
 
 @pytest.fixture(
@@ -107,3 +114,136 @@ def test_structured_matrices_may_be_lazy_conjugates(device, order):
 def test_a_flag_that_could_change_is_refused():
     with pytest.raises(TypeError, match=r"im2col: stride is tensor\(1\), but must be an integer"):
         anyblas.im2col(torch.ones(1, 2, 2), kernel_size=1, stride=torch.tensor(1))
+
+
+def thrice(v):
+    return anyblas.scal(v, 2) + v
+
+
+@pytest.mark.slow
+def test_a_compiled_function_calls_anyblas_as_it_is(device):
+    """In a new process, since Dynamo crashed only on calls that were not yet prepared."""
+    program = f"""
+import numpy as np, torch, anyblas
+from anyblas import cublas
+
+def work(x):
+    product = anyblas.gemm(x, x, out=torch.empty_like(x))
+    anyblas.axpy(x[0], product[1], out=product[1])
+    cublas.cublasSscal(cublas.cublasCreate(), len(x), 2, product[2], 1)
+    return product + anyblas.to_host(anyblas.scal(np.arange(3.0)[::-1], 2))[0]
+
+for backend in ("eager", "aot_eager"):
+    for order in (64, 5):
+        x = torch.randint(9, (order, order), device="{device}").float()
+        expected = x @ x
+        expected[1] += x[0]
+        expected[2] *= 2
+        print(torch.equal(torch.compile(work, backend=backend)(x), expected + 4))
+try:
+    torch.compile(lambda x: anyblas.scal(x, 2), backend="eager", fullgraph=True)(x)
+except Exception as error:
+    print("anyblas" in str(error))
+"""
+    assert output_of(program).split() == ["True"] * 5
+
+
+class Thrice(torch.nn.Module):
+    def forward(self, v):
+        return thrice(v)
+
+
+def dual_of(function, v):
+    with forward_ad.dual_level():
+        return function(forward_ad.make_dual(v, torch.ones_like(v)))
+
+
+def faked(function, v):
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        return function(v)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize(
+    ("name", "transformed"),
+    [
+        ("torch.jit.trace", lambda v: torch.jit.trace(thrice, v)),
+        ("make_fx", lambda v: make_fx(thrice)(v)),
+        ("make_fx", lambda v: make_fx(thrice, pre_dispatch=True)(v)),
+        ("make_fx", lambda v: make_fx(thrice, tracing_mode="symbolic")(v)),
+        ("torch.export", lambda v: torch.export.export(Thrice(), (v,))),
+        ("torch.fx", lambda v: torch.fx.symbolic_trace(thrice)),
+        ("FakeTensorMode", lambda v: faked(thrice, v)),
+        ("forward_ad", lambda v: dual_of(thrice, v)),
+        ("forward_ad", lambda v: dual_of(lambda dual: anyblas.scal(v, dual[0]), v)),
+        ("forward_ad", lambda v: dual_of(lambda dual: anyblas.scal(v, 2, out=dual), v)),
+        ("forward_ad", lambda v: dual_of(lambda dual: anyblas.sum([dual]), v)),
+        ("torch.func.jvp", lambda v: torch.func.jvp(thrice, (v,), (v,))),
+        ("torch.func", lambda v: torch.func.vmap(thrice)(v[None])),
+        ("torch.func", lambda v: torch.func.functionalize(thrice)(v)),
+    ],
+)
+def test_a_transform_that_would_miss_the_work_is_refused_by_name(device, name, transformed):
+    v = torch.ones(3, device=device)
+    thrice(v)  # A call that is prepared must be refused too.
+    with pytest.raises((TypeError, ValueError), match=f"(scal|sum): .*{name}"):
+        transformed(v)
+
+
+def test_modes_that_change_no_value_are_allowed(device):
+    v = torch.ones(3, device=device)
+    with forward_ad.dual_level(), FlopCounterMode(display=False):
+        assert thrice(v).tolist() == [3, 3, 3]
+
+
+def test_an_operator_of_the_users_own_can_be_traced(device):
+    @torch.library.custom_op(f"tests::thrice_{device}", mutates_args=())
+    def operator(v: torch.Tensor) -> torch.Tensor:
+        return thrice(v)
+
+    v = torch.ones(3, device=device)
+    assert make_fx(lambda v: operator(v))(v)(2 * v).tolist() == [6, 6, 6]
+
+
+@pytest.mark.slow
+def test_a_dtensor_is_named():
+    program = """
+import torch, torch.distributed as dist, anyblas
+from torch.distributed.tensor import DeviceMesh, distribute_tensor
+from torch.testing._internal.distributed.fake_pg import FakeStore
+dist.init_process_group("fake", store=FakeStore(), rank=0, world_size=1)
+spread = distribute_tensor(torch.ones(3), DeviceMesh("cpu", [0]))
+try:
+    anyblas.sum(spread)
+except ValueError as error:
+    print(error, anyblas.sum(spread.to_local()))
+"""
+    assert re.match(r"sum: x is a DTensor.*to_local.* tensor\(3.\)", output_of(program))
+
+
+def test_too_many_axes_are_named():
+    assert anyblas.sum(torch.ones((1,) * 32 + (3,))).item() == 3
+    for rank in (34, 70):
+        with pytest.raises(ValueError, match=f"sum: x has {rank - 1} batch axes.*reshape"):
+            anyblas.sum(torch.ones((1,) * rank))
+    with pytest.raises(ValueError, match=r"to_host: x has 70 axes.*reshape"):
+        anyblas.to_host(torch.ones((1,) * 70))
+
+
+def test_to_host_fills_a_tensor(device):
+    z, out = torch.tensor([1 + 2j, 3j], device=device), torch.zeros(2, dtype=torch.complex64)
+    anyblas.to_host(z, out=out.conj())
+    assert (out.tolist(), out._version) == ([1 - 2j, -3j], 1)
+    assert anyblas.to_host(z.conj(), out=out.conj()).tolist() == [1 - 2j, -3j]
+
+
+def test_a_pinned_tensor_may_change_once_it_is_uploaded(device):
+    if device == "cpu":
+        pytest.skip("pinning needs a GPU")
+    x = torch.ones(1 << 20).pin_memory()
+    for source in (x, x.numpy()):
+        x.fill_(1)
+        torch.cuda._sleep(50_000_000)
+        there = anyblas.to_device(source, "cuda")
+        x.fill_(2)
+        assert (anyblas.to_host(there) == 1).all()

@@ -1,11 +1,16 @@
 import json
+import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
 import anyblas
-from anyblas._bench import cases
-from tests.support.command import run
+from anyblas._devices.device import HOST
+from anyblas._tools.bench import cases, everyday
+from anyblas._tools.bench.peers.peer import NoPeerError
+from tests.support.command import output_of, run
+from tests.support.kits import has_device
 
 
 @pytest.fixture
@@ -21,15 +26,18 @@ def tiny_cases(monkeypatch):
         for x in found.values()
     ]
     monkeypatch.setattr(cases, "all_cases", lambda: tiny)
-    monkeypatch.setattr("anyblas._bench.runner._RUNS", 1)
+    monkeypatch.setattr("anyblas._tools.bench.runner._RUNS", 1)
     return tiny
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("peer", ["installed", "own", "none"])
 def test_bench_checks_and_times_every_routine(stage, peer, tiny_cases, tmp_path, monkeypatch):
     options, is_filtered = ["--interface"] * (peer == "own"), False
     if peer == "none":
-        monkeypatch.setattr("anyblas._bench.runner.peer_for", lambda timer, own: None)
+        monkeypatch.setattr(
+            "anyblas._tools.bench.runner.peer_for", Mock(side_effect=NoPeerError("it is out"))
+        )
     if stage.kit.device == "opencl":  # A CPU's compiler takes long, and CLBlast's kernels longest.
         options += ["--type", "s"] + ["--routine", "dot"] * (peer == "installed")
         is_filtered = True
@@ -39,6 +47,21 @@ def test_bench_checks_and_times_every_routine(stage, peer, tiny_cases, tmp_path,
     assert len(rows) == len(tiny_cases) or (is_filtered and rows)
     assert all(row["correct"] and row["microseconds"] > 0 for row in rows)
     assert any(row["ratio"] for row in rows) == (peer != "none")
+    assert ("no peer, since it is out" in result.stdout) == (peer == "none")
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not has_device("opencl"), reason="needs OpenCL")
+def test_clblast_is_sought_on_the_library_path_and_its_failure_is_told(tmp_path, monkeypatch):
+    (tmp_path / "libclblast.so.1").write_text("not a library")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path), prepend=":")
+    program = """
+from anyblas._tools.bench.peers import clblast
+try:
+    clblast.load(None)
+except Exception as error:
+    print(error)
+"""
+    assert output_of(program).startswith(f"CLBlast cannot be loaded ({tmp_path}/libclblast.so.1")
 
 
 @pytest.mark.usefixtures("tiny_cases")
@@ -78,3 +101,15 @@ def test_bench_refuses_bad_options(arguments, message):
     result = run("bench", "--device", "host", *arguments)
     assert result.exit_code == 1
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("case", {x.routine: x for x in everyday.cases(0, on_host=True)}.values())
+def test_each_everyday_kind_agrees_with_its_peer(case, monkeypatch):
+    monkeypatch.setattr(everyday, "_SETTLING_SECONDS", 0)
+    sizes = tuple(min(size, 70 - 9 * position) for position, size in enumerate(case.sizes))
+    assert everyday.measure(replace(case, sizes=sizes), HOST).correct
+
+
+def test_a_seed_decides_the_everyday_sizes():
+    first, again, other = ([*everyday.cases(seed, on_host=False)] for seed in (1, 1, 2))
+    assert first == again != other

@@ -1,21 +1,24 @@
 """The search, its file, and the processes in which candidates run."""
 
 import json
+import multiprocessing
 import operator
 import os
 import time
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 
 import pytest
+from pebble.pool.process import TaskManager
 
 from anyblas import _tuning
-from anyblas._bench.cases import TYPES, Case, all_cases
-from anyblas._tune import search, trials
-from anyblas._tune.families import FAMILIES, Family
-from anyblas._tune.workers import Failure, Workers
-from anyblas._tuning import saved
+from anyblas._core.memos import forget_memos
+from anyblas._tools.bench.cases import TYPES, Case, all_cases
+from anyblas._tools.tuner import search, trials
+from anyblas._tools.tuner.spaces import SPACES, Space
+from anyblas._tools.workers import Failure, Workers
+from anyblas._tuning import limits, saved
 from tests.support.command import run
 from tests.support.kits import has_device
 from tests.support.plans import CPU, H100, SMALL_GPU
@@ -31,15 +34,17 @@ FORMAT_1 = """{
   "trials": {"reduce float16": {"{}": 9.5, "{\\"packs\\": 16}": 8.0, "{\\"packs\\": 1}": "crashed"}}
  }}
 }"""
-PACKS = Family("reduce", {"packs": (1, 2, 4, 8, 16, 32)}, (Case("probe", "dot", "S", (50_001,)),))
+PACKS = Space("reduce", {"packs": (1, 2, 4, 8, 16, 32)}, (Case("probe", "dot", "S", (50_001,)),))
 
 
 @pytest.fixture(autouse=True)
 def file(tmp_path, monkeypatch):
     monkeypatch.setenv("ANYBLAS_TUNING_FILE", str(tmp_path / "data" / "tuning.json"))
     saved.in_use.cache_clear()
+    forget_memos()
     yield saved.saved_path()
     saved.in_use.cache_clear()
+    forget_memos()
 
 
 def write(file, text):
@@ -49,12 +54,12 @@ def write(file, text):
 
 def test_format_1_is_used_for_its_own_device_and_types(file):
     write(file, FORMAT_1)
-    assert _tuning.parameters(H100, "reduce", B) == _tuning.shipped(H100, "reduce", B) | {
+    assert _tuning.parameters(H100, B, "reduce") == _tuning.shipped(H100, B, "reduce") | {
         "packs": 16
     }
     for target, dtype in ((H100, D), (H100, S), (SMALL_GPU, B)):
-        assert _tuning.parameters(target, "reduce", dtype) == _tuning.shipped(
-            target, "reduce", dtype
+        assert _tuning.parameters(target, dtype, "reduce") == _tuning.shipped(
+            target, dtype, "reduce"
         )
 
 
@@ -71,13 +76,81 @@ def test_format_1_is_used_for_its_own_device_and_types(file):
 def test_a_bad_file_gives_one_warning_and_the_defaults_and_is_kept(file, text, complaint):
     write(file, text)
     with pytest.warns(UserWarning, match=complaint) as caught:
-        found = [_tuning.parameters(H100, "reduce", B) for _ in range(2)]
-    assert (len(caught), found) == (1, [_tuning.shipped(H100, "reduce", B)] * 2)
+        found = [_tuning.parameters(H100, B, "reduce") for _ in range(2)]
+    assert (len(caught), found) == (1, [_tuning.shipped(H100, B, "reduce")] * 2)
     with pytest.raises(ValueError, match=complaint):
         saved.write(H100, {})
     assert file.read_text() == text
 
 
+@pytest.mark.parametrize(
+    ("space", "parameters", "complaint"),
+    [
+        ("reduce", {"group_size": 48}, "reduce.float32.group_size is 48, but must be a power of"),
+        ("reduce", {"packs": 0}, "packs is 0"),
+        ("reduce", {"packs": "4"}, "packs is '4'"),
+        ("reduce", {"packs": True}, "packs is True"),
+        ("reduce", {"speed": 9}, "speed is not a parameter"),
+        ("reduce", [], "is damaged"),
+        ("solve", {"block": 64}, "block is 64"),
+        ("gemm_tiled", {"tiles": []}, "tiles is incomplete"),
+        ("gemm_tiled", {"tiles": [{"size": [8, 8], "rate": 1, "startup": 1}]}, "tiles.0.size is"),
+        ("lu_team", {"classes": [{"order": 9, "team": [3, 1]}]}, "classes.0.team is"),
+    ],
+)
+def test_a_file_with_a_right_checksum_and_a_bad_value_is_not_used(space, parameters, complaint):
+    saved.write(H100, {"parameters": {space: {"float32": parameters}}})
+    with pytest.warns(UserWarning, match=complaint):
+        assert _tuning.parameters(H100, S, space) == _tuning.shipped(H100, S, space)
+
+
+def test_all_that_the_search_can_save_is_within_the_limits():
+    for space, target in product(SPACES, (H100, SMALL_GPU, CPU)):
+        for letter in space.letters:
+            shipped = _tuning.shipped(target, TYPES[letter], space.name)
+            for path, values in space.knobs.items():
+                for value in values:
+                    for change in replace(space, knobs={path: (value,)}).neighbours(shipped):
+                        assert not [*limits.complaints(change, space.name, space.name)]
+
+
+def test_a_worker_does_nothing_more_after_a_failure():
+    with Workers(1, seconds=60) as workers:
+        works = [os.getpid, os.getpid, partial(operator.truediv, 1, 0), os.getpid]
+        first, second, _, third = workers.map(operator.call, works)
+    assert first == second != third
+
+
+def test_workers_stop_at_any_moment_after_a_failure():
+    for _ in range(3):
+        with Workers(2, seconds=60) as workers:
+            assert "ZeroDivisionError" in next(workers.map(partial(divmod, 1), [0] * 50)).reason
+        assert not multiprocessing.active_children()
+
+
+def test_a_crash_is_told_even_if_it_precedes_the_news_that_the_work_began(monkeypatch):
+    record_start = TaskManager.task_start
+
+    def record_late(*arguments):
+        time.sleep(0.3)
+        record_start(*arguments)
+
+    monkeypatch.setattr(TaskManager, "task_start", record_late)
+    works = [partial(os._exit, 3), partial(divmod, 1, 0), partial(os._exit, 3), partial(abs, -1)]
+    with Workers(2, seconds=60) as workers:
+        first, error, second, value = workers.map(operator.call, works)
+    assert first == second == Failure("the process crashed")
+    assert "ZeroDivisionError" in error.reason
+    assert value == 1
+
+
+def test_workers_serve_on_after_a_map_is_abandoned():
+    with Workers(1, seconds=60) as workers:
+        assert next(workers.map(abs, [-1, -2, -3])) == 1
+        assert workers.do(partial(abs, -4)) == 4
+
+
+@pytest.mark.slow
 def test_workers_outlive_an_error_a_crash_and_a_hang():
     with Workers(1, seconds=60) as workers:
         assert "ZeroDivisionError" in workers.do(partial(operator.truediv, 1, 0)).reason
@@ -117,27 +190,28 @@ def test_the_search_takes_only_right_candidates_and_resumes_where_it_stopped():
     assert climbed(3) == ({"packs": 8}, False, [4, 8, 16])
     assert climbed(99) == ({"packs": 16}, True, [32])
     assert climbed(99) == ({"packs": 16}, True, [])
-    assert _tuning.parameters(H100, "reduce", S)["packs"] == 16
+    assert _tuning.parameters(H100, S, "reduce")["packs"] == 16
     assert climbed(1, restart=True) == ({}, False, [4])
 
 
 def test_each_family_has_knobs_that_exist_and_sizes_of_its_own():
     sizes = {(case.routine, case.sizes) for case in all_cases()}
-    for family in FAMILIES:
+    for space in SPACES:
         served = [
-            [*family.neighbours(_tuning.shipped(target, family.name, TYPES[letter]))]
+            [*space.neighbours(_tuning.shipped(target, TYPES[letter], space.name))]
             for target in (H100, SMALL_GPU, CPU)
-            for letter in family.letters
-            if search.serves(family, letter, target)
+            for letter in space.letters
+            if search.serves(space, letter, target)
         ]
-        assert any(served), family.name
-        assert not sizes & {(probe.routine, probe.sizes) for probe in family.probes}
+        assert any(served), space.name
+        assert not sizes & {(probe.routine, probe.sizes) for probe in space.probes}
 
 
+@pytest.mark.slow
 def test_tune_saves_what_it_has_checked_and_timed(accelerator, file, monkeypatch):
     # No packs at all cannot work, so that candidate must fail without ending the search.
-    family = Family("reduce", {"packs": (0, 8)}, PACKS.probes)
-    monkeypatch.setattr("anyblas._cli.tune.FAMILIES", [family])
+    space = Space("reduce", {"packs": (0, 8)}, PACKS.probes)
+    monkeypatch.setattr("anyblas._tools.cli.tune.SPACES", [space])
     result = run("tune", "--device", accelerator, "--type", "s", "--jobs", 1)
     assert (result.exit_code, "The search is complete" in result.stdout) == (0, True)
     (entry,) = json.loads(file.read_text())["devices"].values()
@@ -153,10 +227,22 @@ def test_probes_are_made_on_the_queue_that_is_timed():
     assert subject.problem.written[0].queue == trials._stopwatch("opencl").timer.queue
 
 
-@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
-def test_the_edge_cases_can_pass(family):
-    for case in chain.from_iterable(map(family.edges, family.letters)):
+@pytest.mark.slow
+@pytest.mark.parametrize("space", SPACES, ids=lambda space: space.name)
+def test_the_edge_cases_can_pass(space):
+    for case in chain.from_iterable(map(space.edges, space.letters)):
         trials.check_case("host", case)
+
+
+def test_a_routine_outside_the_benchmark_can_be_a_probe(accelerator):
+    trials.check_case(accelerator, Case("probe", "potrf", "S", (9,), count=3))
+
+
+def test_saved_tiles_hide_none_that_were_shipped_since():
+    first, *others, newest = _tuning.shipped(H100, S, "gemm_mma")["tiles"]
+    tuned = [first | {"stages": first["stages"] + 1}, *others]
+    merged = _tuning.with_changes({"tiles": [first, *others, newest]}, {"tiles": tuned})
+    assert merged["tiles"] == [*tuned, newest]
 
 
 def test_a_wrong_result_fails_its_check(monkeypatch):
@@ -170,7 +256,7 @@ def test_a_wrong_result_fails_its_check(monkeypatch):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["--family", "gemm"], "--family is 'gemm'"), (["--device", "host"], "runs no kernels")],
+    [(["--family", "blas"], "--family is 'blas'"), (["--device", "host"], "runs no kernels")],
 )
 def test_tune_refuses_bad_options(accelerator, file, arguments, message):
     result = run("tune", "--device", accelerator, *arguments)

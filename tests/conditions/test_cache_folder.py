@@ -11,9 +11,9 @@ from tests.support.command import output_of
 def program(accelerator, tmp_path, monkeypatch):
     monkeypatch.setenv("ANYBLAS_CACHE_DIR", str(tmp_path))
     return f"""
-import anyblas
+import anyblas, numpy as np
 with anyblas.use_device("{accelerator}"):
-    print(anyblas.nrm2(anyblas.scal([3, 4], 2)))
+    print(anyblas.nrm2(anyblas.scal(np.float32([3, 4]), 2)))
 """
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import anyblas
-from tests.support.catalogue import FAMILIES, as_tuple, assert_as_on_host, call_of
+from tests.support.catalogue import WITH_KERNELS, as_tuple, assert_as_on_host, call_of
 from tests.support.kits import import_cuda_torch, new_context
 from tests.support.reference import H, S
 
@@ -41,7 +41,7 @@ def assert_replays(name, dtype, batch, order):
 
 
 @pytest.mark.parametrize(("batch", "order"), [((), 1100), ((300,), 6)], ids=str)
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", WITH_KERNELS)
 def test_family(name, batch, order):
     assert_replays(name, S, batch, order)
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import anyblas
-from anyblas._dispatch.routine import forget_prepared_calls
+from anyblas._core.memos import forget_memos
 from tests.arrays.test_protocols import by_dlpack, by_interface
-from tests.support.catalogue import FAMILIES, as_tuple, assert_as_on_host, call_of
+from tests.support.catalogue import WITH_KERNELS, as_tuple, assert_as_on_host, call_of
 from tests.support.kits import import_cuda_torch, new_context
 from tests.support.reference import S
 
@@ -83,7 +83,7 @@ def test_eight_threads_on_shared_and_separate_streams(count):
     streams = [torch.cuda.Stream() for _ in range(count)]
 
     def work(seed):
-        names = np.random.default_rng(seed).permutation(FAMILIES)
+        names = np.random.default_rng(seed).permutation(WITH_KERNELS)
         calls = [call_of(name, S, order=600, seed=seed) for name in names]
         with torch.cuda.stream(streams[seed % count]):
             there = [[torch.tensor(x, device="cuda") for x in call[1]] for call in calls]
@@ -138,13 +138,13 @@ def test_a_launch_is_refused_only_when_the_threads_context_has_changed(monkeypat
 
     x = torch.ones(77, device="cuda")
     monkeypatch.setattr("anyblas._devices.cuda_launch.bare_function", lambda _: watched)
-    forget_prepared_calls()
+    forget_memos()
     with ThreadPoolExecutor() as pool:
         pool.submit(double_twice).result()
     double_twice()
     assert refusals == [False] * 4
     with new_context() as other, other:
         double_twice()
-    forget_prepared_calls()
+    forget_memos()
     assert refusals[4:] == [True, False, False]
     assert x.tolist() == [64] * 77

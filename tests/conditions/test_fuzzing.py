@@ -19,9 +19,9 @@ import anyblas
 from anyblas import clblast, cublas
 from anyblas.cublas import legacy
 from tests.support import clblast_calls, cublas_calls
-from tests.support.catalogue import CALLS, as_tuple, call_of
-from tests.support.kits import has_device, open_kit
-from tests.support.reference import C, D, H, S, exact
+from tests.support.catalogue import ENTRIES, as_tuple, assert_agree, call_of
+from tests.support.kits import has_device, has_float64, open_kit
+from tests.support.reference import C, D, H, S, Z
 from tests.support.stage import Layout, Stage
 
 SEEDS = range(settings().max_examples)
@@ -62,14 +62,6 @@ def noting(name, given):
         raise
 
 
-def assert_same(found, expected):
-    """As near as two devices come. Where a spoiled operand is singular, only the shapes agree."""
-    assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
-    found, expected = exact(found), exact(expected)
-    if np.all(abs(expected) < 1e4):
-        np.testing.assert_allclose(found, expected, rtol=2e-2, atol=2e-2)
-
-
 def spoiled_call(name, seed):
     random = Random(f"{name} {seed}")
     routine, operands, options = call_of(name, S, random.choice([(), (2,)]), 3, seed)
@@ -105,7 +97,8 @@ def outcome_of(routine, given, stage, layout):
     return None
 
 
-@pytest.mark.parametrize("name", sorted(CALLS))
+@pytest.mark.slow_on_devices
+@pytest.mark.parametrize("name", sorted(ENTRIES))
 def test_array_interface(stage, name):
     for seed in SEEDS:
         routine, given, random = spoiled_call(name, seed)
@@ -120,7 +113,7 @@ def test_array_interface(stage, name):
             if not any(isinstance(x, list | tuple) for key, x in given.items() if key != "out"):
                 assert (found is None) == (expected is None)
             for pair in zip(found or (), expected, strict=False) if expected else ():
-                assert_same(*pair)
+                assert_agree(*pair)
 
 
 def spoiled_value(x, random):
@@ -174,6 +167,9 @@ def test_cublas(stage, name):
     for seed in SEEDS:
         call = cublas_calls.call_of(name, seed % 4)
         given = spoiled(call.arguments, name, seed)
+        is_double = any(getattr(x, "dtype", S) in (D, Z) for x in given.values())
+        if is_double and not has_float64(device):
+            continue
         with noting(name, given):
             found, expected = (
                 c_outcome(partial(function, cublas.cublasCreate(x)), given, x, call.by_mode)
@@ -181,7 +177,7 @@ def test_cublas(stage, name):
             )
             assert (found is None) == (expected is None)
             for pair in zip(found or (), expected or (), strict=True):
-                assert_same(*pair)
+                assert_agree(*pair)
 
 
 @pytest.mark.parametrize("name", sorted(set(cublas_calls.ROUTINES) & set(vars(legacy))))

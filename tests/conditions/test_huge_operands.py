@@ -3,7 +3,8 @@
 import pytest
 
 import anyblas
-from tests.support.catalogue import FAMILIES, as_tuple, assert_as_on_host, call_of
+from anyblas._tools.catalogue import ENTRIES
+from tests.support.catalogue import WITH_KERNELS, as_tuple, assert_as_on_host, call_of
 from tests.support.kits import import_cuda_torch
 from tests.support.reference import H, S
 
@@ -92,9 +93,10 @@ def test_one_vector():
     assert [each[-1] for each in anyblas.rot(x, x, 2, 1)] == [-12, -4]
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+# rotmg's twelve values for each item would not fit.
+@pytest.mark.parametrize("name", [each for each in WITH_KERNELS if each != "rotmg"])
 def test_a_batch_that_repeats_a_few_items(name):
-    dtype = S if name in ("gesv", "potrf", "gels") else H
+    dtype = H if H in ENTRIES[name].types else S
     call = routine, operands, options = call_of(name, dtype, (101,), order=16)
     repeats = (1 << 31) // max(x.size for x in operands) + 1000
     there = [torch.tensor(x, device="cuda") for x in operands]

@@ -5,7 +5,7 @@ import pytest
 
 import anyblas
 from anyblas._devices import open_named
-from tests.support.catalogue import FAMILIES, as_tuple, assert_as_on_host, call_of, results_on
+from tests.support.catalogue import WITH_KERNELS, as_tuple, assert_as_on_host, call_of, results_on
 from tests.support.kits import has_device, open_kit
 from tests.support.reference import S
 
@@ -50,14 +50,14 @@ def spread(pool, slot, values, axis):
 @pytest.mark.parametrize(
     ("batch", "order", "axis"), [((), 300, 0), ((), 300, -1), ((300,), 6, 0)], ids=str
 )
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", WITH_KERNELS)
 def test_spread_operands(pool, name, batch, order, axis):
     call = routine, operands, options = call_of(name, S, batch, order)
     there = [spread(pool, slot, each, axis) for slot, each in enumerate(operands)]
-    # syr2 leaves the upper triangle as it finds it.
+    # These leave the upper triangle as they find it.
     blanks = (
         [np.triu(operands[2], 1)]
-        if name == "syr2"
+        if name in ("her2", "her2k")
         else map(np.zeros_like, results_on("host", *call))
     )
     outs = tuple(spread(pool, 4 + slot, each, axis) for slot, each in enumerate(blanks))

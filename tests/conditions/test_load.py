@@ -10,8 +10,8 @@ import pytest
 
 import anyblas
 from tests.support.catalogue import (
-    CALLS,
-    FAMILIES,
+    ENTRIES,
+    WITH_KERNELS,
     as_tuple,
     assert_as_on_host,
     call_of,
@@ -42,7 +42,8 @@ def under_load(device):
         working.result()
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.slow_on_devices
+@pytest.mark.parametrize("name", WITH_KERNELS)
 def test_the_same_bits_every_time(stage, name):
     routine, operands, options = call_of(name, S, order=150)
     # Whole numbers would sum to the same in any order.
@@ -53,9 +54,10 @@ def test_the_same_bits_every_time(stage, name):
         assert len({tuple(anyblas.to_host(x).tobytes() for x in run) for run in runs}) == 1
 
 
+@pytest.mark.slow_on_devices
 def test_eight_threads_with_every_family(stage):
     def work(seed):
-        for name in np.random.default_rng(seed).permutation(FAMILIES):
+        for name in np.random.default_rng(seed).permutation(WITH_KERNELS):
             call = call_of(name, S, order=150, seed=seed)
             assert_as_on_host(results_on(stage.kit.device, *call), call)
 
@@ -69,7 +71,7 @@ def test_eight_threads_on_queues_of_their_own():
 
     def work(seed):
         queue = import_module("pyopencl").CommandQueue(context)
-        for name in np.random.default_rng(seed).permutation(FAMILIES):
+        for name in np.random.default_rng(seed).permutation(WITH_KERNELS):
             call = routine, operands, options = call_of(name, S, order=150, seed=seed)
             there = [import_module("pyopencl.array").to_device(queue, x) for x in operands]
             assert_as_on_host(as_tuple(routine(*there, **options)), call)
@@ -78,7 +80,8 @@ def test_eight_threads_on_queues_of_their_own():
         list(pool.map(work, range(8)))
 
 
-@pytest.mark.parametrize("name", sorted(CALLS))
+@pytest.mark.slow_on_devices
+@pytest.mark.parametrize("name", sorted(ENTRIES))
 def test_a_batch_of_more_than_65535(accelerator, name):
     call = call_of(name, S, (MANY,), order=3)
     assert_as_on_host(results_on(accelerator, *call), call)

@@ -2,6 +2,8 @@
 
 import gc
 from dataclasses import replace
+from functools import partial
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -9,9 +11,9 @@ import pytest
 import anyblas
 from anyblas._core.errors import DeviceMemoryError
 from anyblas._devices import open_named
-from anyblas._planners import plan
+from anyblas._families.planning import plan
 from tests.support.command import output_of
-from tests.support.kits import has_device
+from tests.support.kits import has_device, is_present
 from tests.support.plans import planning_with
 from tests.support.reference import S
 
@@ -26,11 +28,29 @@ def test_a_result_that_cannot_fit_is_a_clear_error(stage):
     assert anyblas.to_host(anyblas.dot(x, x)) == 1 << 24
 
 
-def test_scratch_memory_that_cannot_fit_is_a_clear_error(accelerator):
+def test_workspace_memory_that_cannot_fit_is_a_clear_error(accelerator):
     x, out = (anyblas.to_device(each, accelerator) for each in (np.ones(1 << 22, S), S.type(7)))
+    too_large = {"workspace_bytes": 1 << 46, "segment_bytes": None}
     with (
-        planning_with("plan", lambda *given: replace(plan(*given), scratch_bytes=1 << 46)),
+        planning_with("planning.plan", lambda *given: replace(plan(*given), **too_large)),
         pytest.raises(anyblas.DeviceError, match=r"(?i)alloc"),
+    ):
+        anyblas.sum(x, out=out)
+    assert anyblas.to_host(out) == 7
+    assert anyblas.to_host(anyblas.sum(x, out=out)) == 1 << 22
+
+
+@pytest.mark.parametrize("name", ["torch_gpu", "cupy"])
+def test_workspace_comes_from_the_librarys_own_pool(name, monkeypatch):
+    if not is_present(name):
+        pytest.skip(f"no {name}")
+    library = import_module(name.removesuffix("_gpu"))
+    upload = partial(library.asarray, device="cuda") if name == "torch_gpu" else library.asarray
+    x, out = upload(np.ones(1 << 22, S)), upload(np.full((), 7, S))
+    monkeypatch.setattr(open_named("cuda", "name").heap, "_total_bytes", 0)
+    with (
+        planning_with("planning.plan", lambda *x: replace(plan(*x), workspace_bytes=1 << 46)),
+        pytest.raises(DeviceMemoryError, match="bytes of workspace on cuda"),
     ):
         anyblas.sum(x, out=out)
     assert anyblas.to_host(out) == 7
@@ -42,7 +62,8 @@ def test_cuda_refuses_a_size_that_would_wrap_and_reports_the_drivers_refusal(mon
     device = open_named("cuda", "name")
     with pytest.raises(DeviceMemoryError, match="allocating 18,446,744,073,709,551,617 bytes"):
         device.allocate(2**64 + 1, 0)
-    monkeypatch.setattr(device, "_total_bytes", 1 << 46)  # Filling it would starve other tests.
+    # Filling the device would starve other tests.
+    monkeypatch.setattr(device.heap, "_total_bytes", 1 << 46)
     with pytest.raises(DeviceMemoryError, match="Free some device memory"):
         device.allocate(1 << 46, 0)
     device.free(device.allocate(1 << 20, 0), 0)
@@ -61,6 +82,7 @@ def test_temporaries_and_host_arrays_may_go_right_after_the_call(accelerator):
         assert (anyblas.to_host(result) == step * 2 * 300 * 300).all()
 
 
+@pytest.mark.slow
 def test_memory_stays_flat_over_100000_calls(stage):
     program = f"""
 import resource, sys, numpy as np, anyblas
@@ -70,8 +92,9 @@ def on_the_device():
     if "{stage.kit.device}" != "cuda":
         return 0
     from anyblas._devices.cuda_driver import call, driver
+    pool = open_named("cuda", "name").heap.pool
     used = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_USED_MEM_CURRENT
-    return int(call(driver.cuMemPoolGetAttribute, open_named("cuda", "name")._pool.value, used))
+    return int(call(driver.cuMemPoolGetAttribute, pool.value, used))
 
 x = anyblas.to_device(np.ones(200_000, "f4"), "{stage.kit.device}")
 for step in range(1, 10_001):

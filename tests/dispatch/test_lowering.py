@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import anyblas
+from anyblas._core.memos import forget_memos
 from anyblas._core.types import SCALAR_TYPES
-from anyblas._dispatch import prepared
-from anyblas._dispatch.routine import forget_prepared_calls
+from anyblas._dispatch import planning
 from tests.support.reference import C, D, S, Z, assert_equal, over_types
 
 
@@ -70,9 +70,9 @@ def test_a_vector_may_be_swapped_with_itself(stage):
 
 
 def test_disjoint_blocks_of_one_matrix_cost_no_copy(stage, monkeypatch):
-    lowered, lower = [], prepared.lower
-    monkeypatch.setattr(prepared, "lower", lambda *x: lowered.extend(lower(*x)) or lowered)
-    forget_prepared_calls()
+    lowered, lower = [], planning.lower
+    monkeypatch.setattr(planning, "lower", lambda *x: lowered.extend(lower(*x)) or lowered)
+    forget_memos()
     a = stage.integers(S, 40, 40)
     there, expected = views_of(stage, a), a.copy()
     panel, rest = there(a[8:, :8]), there(a[8:, 8:])

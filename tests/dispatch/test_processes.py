@@ -33,8 +33,8 @@ print(*{name.split(".")[0] for name in set(sys.modules) - before})
 
 def test_a_forked_child_is_refused_the_device_but_keeps_the_host(accelerator):
     program = f"""
-import os, anyblas
-x = anyblas.to_device([1, 2], "{accelerator}")
+import os, anyblas, numpy as np
+x = anyblas.to_device(np.float32([1, 2]), "{accelerator}")
 anyblas.to_host(anyblas.sum(x))
 if os.fork() == 0:
     try:
@@ -51,8 +51,8 @@ os.wait()
 
 def test_compiling_leaves_the_start_method_open(accelerator):
     program = f"""
-import multiprocessing, anyblas
-anyblas.sum(anyblas.to_device([1, 2], "{accelerator}"))
+import multiprocessing, anyblas, numpy as np
+anyblas.sum(anyblas.to_device(np.float32([1, 2]), "{accelerator}"))
 print(multiprocessing.get_start_method(allow_none=True))
 """
     assert output_of(program) == "None\n"

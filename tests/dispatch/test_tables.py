@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from anyblas import clblast, cublas
-from tests.support.factorisations import CROWD, assert_fits, assert_is_lu
+from tests.support.factorisations import LARGE_BATCH, assert_fits, assert_is_lu
 from tests.support.kits import has_device, open_kit
 from tests.support.reference import D, H, S, assert_backward_stable, assert_equal, exact
 from tests.support.stage import Stage
 
-over_batches = pytest.mark.parametrize(("count", "n"), [(CROWD, 5), (3, 40), (1, 1)])
+over_batches = pytest.mark.parametrize(("count", "n"), [(LARGE_BATCH, 5), (3, 40), (1, 1)])
 
 
 class Scattered:
@@ -63,7 +63,7 @@ def test_offsets_with_scalars_for_each_item(count, n):
     assert_equal(scattered.batch(0), a)
 
 
-@pytest.mark.parametrize(("count", "n"), [(CROWD, 5), (9, 40), (9, 128), (1, 1)])
+@pytest.mark.parametrize(("count", "n"), [(LARGE_BATCH, 5), (9, 40), (9, 128), (1, 1)])
 @pytest.mark.parametrize("beta", [0, 3])
 @pytest.mark.parametrize(("letter", "dtype"), [("H", H), ("S", S), ("D", D)])
 def test_products(addressed, letter, dtype, beta, count, n):

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from anyblas import _tuning, clblast
+from anyblas._core.memos import forget_memos
 from anyblas._devices import open_named
-from anyblas._dispatch.routine import forget_prepared_calls
-from tests.support.clblast_calls import ROUTINES, Call
+from tests.support.clblast_calls import ROUTINES, Call, type_of
 from tests.support.kits import has_device
+from tests.support.reference import S
 
 pytestmark = pytest.mark.skipif(not has_device("opencl"), reason="no opencl device")
 
@@ -21,7 +22,9 @@ def on_device(queue, values, dtype=np.float32):
     return pytest.importorskip("pyopencl.array").to_device(queue, np.array(values, dtype))
 
 
-@pytest.mark.parametrize("name", ROUTINES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=() if type_of(x) == S else pytest.mark.slow) for x in ROUTINES]
+)
 def test_routine(queue, name):
     for seed in range(12) if name[7] == "C" else (0, 7):
         Call(name, seed).check(getattr(clblast, name), queue)
@@ -79,8 +82,8 @@ def test_an_arrays_offset_type_and_events_count(queue):
     assert x.get().tolist() == [0, 1, 20, 3, 40, 5]
     with pytest.raises(clblast.CLBlastError, match="has 4 elements"):
         clblast.CLBlastSscal(3, 10, x[1:5], 1, 2, queue)
-    with pytest.raises(clblast.CLBlastError, match="has type float32, but must have float64"):
-        clblast.CLBlastDscal(1, 10, x, 0, 1, queue)
+    with pytest.raises(clblast.CLBlastError, match="has type float32, but must have complex64"):
+        clblast.CLBlastCscal(1, 10, x, 0, 1, queue)
 
 
 @pytest.mark.parametrize("offsets", [[0, 2, 4], [4, 0, 2]], ids=["even", "uneven"])
@@ -96,6 +99,7 @@ def test_a_window_that_does_not_fit_has_one_place(queue):
     assert out.get().tolist() == [1, 2, 0, 9]
 
 
+@pytest.mark.slow
 def test_the_cache_can_be_filled_and_cleared(queue):
     clblast.CLBlastFillCache(queue.device)
     place, call = open_named("opencl", "name"), Call("CLBlastSaxpy", 0)
@@ -115,8 +119,10 @@ def test_overridden_parameters_reach_the_kernel(queue, monkeypatch):
     override("gemm_tiled", tile=16, depth=8, part=4, ignored=1)
     Call("CLBlastSgemm", 0).check(clblast.CLBlastSgemm, queue)
     kernels = open_named("opencl", "name")._kernels
-    assert any({("TILE_M", 16), ("TILE_K", 8), ("THREAD_M", 4)} <= {*x.constants} for x in kernels)
-    forget_prepared_calls()
+    assert any(
+        {("TILE_M", 16), ("TILE_K", 8), ("THREAD_M", 4)} <= x.constants.items() for x in kernels
+    )
+    forget_memos()
 
     accepted = dict(_tuning.OVERRIDES)
     with pytest.warns(UserWarning, match="no kernel Xgemm"):

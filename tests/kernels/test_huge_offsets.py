@@ -2,14 +2,19 @@
 
 import numpy as np
 
-import anyblas
-from tests.kernels.exercise import structured_calls
+from anyblas._tools.catalogue import example_of, samples_for
+from tests.support.catalogue import assert_as_on_host
 from tests.support.plans import planning_with
+from tests.support.reference import S
+
+STRUCTURED = "symv sbmv gbmv tpmv trsv her2 trttp geam im2col"
 
 
 def test_structured_kernels(accelerator):
-    with planning_with("matrices._LARGEST_SMALL", 0):
-        for routine, operands, options in structured_calls(np.float32):
-            expected = routine(*operands, **options)
-            with anyblas.use_device(accelerator):
-                assert np.array_equal(routine(*operands, **options), expected), routine.__name__
+    for name, sample in samples_for(S):
+        if name in STRUCTURED.split() and not sample.is_large:
+            example = example_of(name, sample, S)
+            expected = example.results_on(accelerator)
+            with planning_with("common.matrices._LARGEST_SMALL", 0):
+                assert np.array_equal(example.results_on(accelerator), expected), name
+            assert_as_on_host(expected, example)

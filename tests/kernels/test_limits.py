@@ -1,23 +1,22 @@
 """The shipped tuning fits small devices. The kernels are built for them, but not run."""
 
-from dataclasses import replace
-
 import pytest
 
 import anyblas
+from anyblas._core.kernels import source_of
 from anyblas._devices import open_named
-from anyblas._kernels import source_of
 from tests.support.kits import has_device
-from tests.support.plans import CPU, SMALL_GPU, Recorder, call_every_family
+from tests.support.plans import CPU, SMALL_GPU, Recorder, call_every_family, with_float64
 from tests.support.reference import D, H, S, Z
 
 WITHOUT_FLOAT64 = "#undef cl_khr_fp64\n#define double forbidden\n"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not has_device("opencl"), reason="no opencl device")
 @pytest.mark.parametrize(
     ("target", "dtype"),
-    [(SMALL_GPU, H), (SMALL_GPU, S), (replace(SMALL_GPU, has_float64=True), Z), (CPU, Z)],
+    [(SMALL_GPU, H), (SMALL_GPU, S), (with_float64(SMALL_GPU), Z), (CPU, Z)],
     ids=lambda each: getattr(each, "model", str(each)),
 )
 def test_every_kernel_fits(target, dtype):
@@ -25,7 +24,7 @@ def test_every_kernel_fits(target, dtype):
     device, programs = Recorder(target), {}
     call_every_family(device, dtype)
     for launch in device.launches:
-        source = WITHOUT_FLOAT64 * (not target.has_float64) + source_of(launch.kernel)
+        source = WITHOUT_FLOAT64 * (not target.has_type(Z)) + source_of(launch.kernel)
         if source not in programs:
             programs[source] = cl.Program(place.context, source).build("-w", cache_dir=False)
         kernel = cl.Kernel(programs[source], launch.kernel.entry)

@@ -1,6 +1,7 @@
 """Every tuned tile gives exact products at sizes around its own, whichever the planner prefers."""
 
 from contextlib import contextmanager
+from dataclasses import astuple
 from itertools import product
 
 import numpy as np
@@ -9,8 +10,8 @@ import pytest
 import anyblas
 from anyblas._core.types import product_types
 from anyblas._devices import open_named
-from anyblas._planners.tiles import CpuTile, MmaTile, PortableTile, WgmmaTile
-from anyblas._planners.tilings import best_tiling
+from anyblas._families.gemm.tiles import CpuTile, MmaTile, PortableTile, WgmmaTile
+from anyblas._families.gemm.tilings import best_tiling
 from tests.support.kits import is_present, open_kit
 from tests.support.plans import planning_with
 from tests.support.reference import C, D, H, S, Z, assert_equal, exact, op
@@ -20,9 +21,7 @@ from tests.support.structures import in_triangle, mirrored, times, triangular
 
 def tiles_for(target, dtypes):
     """Each tile, with the transposes that it is tried with."""
-    kernels = [PortableTile if target.kind == "gpu" else CpuTile]
-    kernels += [MmaTile] * (target.cuda_capability >= 80)
-    kernels += [WgmmaTile] * (target.cuda_capability == 90)
+    kernels = PortableTile if target.kind == "gpu" else CpuTile, MmaTile, WgmmaTile
     for kernel, dtype, precision in product(kernels, dtypes, ("ieee", "tf32", "tf32x3", "3m")):
         for tile in kernel.tuned_for(target, dtype, precision):
             yield tile, ("NN", "NC", "TN", "CT")
@@ -36,7 +35,7 @@ def every_tile(dtypes, gathers):
     for kind in filter(is_present, ("cuda", "opencl")):
         for tile, transposes in tiles_for(open_named(kind, "name").target, dtypes):
             size = "x".join(map(str, (*tile.size, tile.cluster, tile.stages)))
-            label = f"{kind}-{tile.family()}-{tile.dtype}-{tile.precision}-{size}"
+            label = f"{kind}-{tile.SECTION}-{tile.dtype}-{tile.precision}-{size}"
             if tile.gathers == gathers:
                 yield pytest.param(kind, tile, transposes, id=label)
 
@@ -52,16 +51,16 @@ def only_this(tile, reuse=0):
     """Factors that are not aligned are copied, if each element is used `reuse` times."""
 
     def choose(tiles, *problem):
-        assert tile in tiles or isinstance(tile, PortableTile | CpuTile)
+        assert astuple(tile) in map(astuple, tiles) or isinstance(tile, PortableTile | CpuTile)
         return best_tiling([tile], *problem)
 
     with (
-        planning_with("matrix_product.best_tiling", choose),
-        planning_with("matrix_product._PACKING_WORK", 0),
-        planning_with("matrix_product._REPACKING_WORK", 0),
-        planning_with("matrix_product._PACKING_REUSE", 0),
-        planning_with("matrix_product._GATHERING_REUSE", reuse),
-        planning_with("matrix_product._REPACKING_REUSE", 0),
+        planning_with("gemm.planner.best_tiling", choose),
+        planning_with("gemm.packing._PACKING_WORK", 0),
+        planning_with("gemm.packing._REPACKING_WORK", 0),
+        planning_with("gemm.packing._PACKING_REUSE", 0),
+        planning_with("gemm.packing._GATHERING_REUSE", reuse),
+        planning_with("gemm.packing._REPACKING_REUSE", 0),
     ):
         yield
 
@@ -109,6 +108,7 @@ def test_tile_on_lines_that_start_anywhere(kind, tile, transposes):
             assert_equal(stage.get(anyblas.syrk(stage.put(a))), exact(a) @ exact(a).T)
 
 
+@pytest.mark.slow_on_devices
 @over_tiles(H, S, D, C, Z)
 def test_tile_with_triangles(kind, tile, transposes):
     dtype, precision, longest = tile.dtype, tile.precision, max(tile.height, tile.size[1])

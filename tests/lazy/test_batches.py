@@ -6,17 +6,17 @@ import pytest
 
 import anyblas
 from anyblas import cublas
-from tests.support.catalogue import CALLS, as_tuple, call_of
+from tests.support.catalogue import ENTRIES, as_tuple, call_of
 from tests.support.reference import S
 
 NOT_ROUTINES = {"Device", "DeviceArray", "DeviceError", "devices", "use_device"}
 
 
 def test_the_catalogue_has_every_routine():
-    assert set(anyblas.__all__) - set(CALLS) == NOT_ROUTINES | {"to_device", "to_host"}
+    assert set(anyblas.__all__) - set(ENTRIES) == NOT_ROUTINES | {"to_device", "to_host"}
 
 
-@pytest.mark.parametrize("name", sorted(set(CALLS) - {"swap"}))
+@pytest.mark.parametrize("name", sorted(set(ENTRIES) - {"swap"}))
 def test_routine(name):
     routine, operands, options = call_of(name, batch=(2, 7))
     # Each operand has chunks of its own, and the third is not a Dask array at all.

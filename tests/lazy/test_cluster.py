@@ -19,6 +19,7 @@ def client():
         yield client
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_killed_midway_costs_only_time(client, tmp_path):
     def fatal_once(block, block_id):
         if block_id == (15, 1) and not (tmp_path / "killed").exists():

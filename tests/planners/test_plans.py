@@ -1,14 +1,21 @@
 """Plans, checked without a device."""
 
 import re
-from dataclasses import replace
 
 import pytest
 
 import anyblas
-from anyblas._core.plan import Memory, Value
-from anyblas._kernels import source_of
-from tests.support.plans import A100, CPU, H100, SMALL_GPU, Recorder, call_every_family
+from anyblas._core.arguments import Batch, Memory, TensorMap, Value
+from anyblas._core.kernels import source_of
+from tests.support.plans import (
+    A100,
+    CPU,
+    H100,
+    SMALL_GPU,
+    Recorder,
+    call_every_family,
+    with_float64,
+)
 from tests.support.reference import B, D, H, S, Z, over_types
 
 targets = pytest.mark.parametrize(
@@ -24,16 +31,26 @@ def declared_parameters(kernel):
     return [re.findall(r"\w+", parameter) for parameter in parameters.split(",")]
 
 
+def declared_fields(kernel, struct):
+    body = re.search(rf"typedef struct {{([^{{}}]*)}} {struct};", source_of(kernel))[1]
+    return tuple(re.findall(r"(\w+)[,;]", re.sub(r"//.*", "", body)))
+
+
 @over_types()
 @targets
 def test_arguments_match_the_kernels_parameters(target, dtype):
-    device = Recorder(replace(target, has_float64=True))
+    device = Recorder(with_float64(target))
     call_every_family(device, dtype)
     for launch in device.launches:
         first, *declared = declared_parameters(launch.kernel)
         assert first == ["int64", "first_group"]
         for name, argument in launch.arguments.items():
-            assert declared.pop(0)[-1] == name
+            *kind, declared_name = declared.pop(0)
+            assert declared_name == name
+            if isinstance(argument, Batch | tuple) and not isinstance(argument, TensorMap):
+                assert kind[-1] == type(argument).__name__
+            if isinstance(argument, tuple) and not isinstance(argument, TensorMap):
+                assert declared_fields(launch.kernel, kind[-1]) == argument._fields
             if isinstance(argument, Memory | Value):
                 kinds = ("Layout", "Matrix") if isinstance(argument, Memory) else ("Scalar",)
                 assert declared.pop(0)[0] in kinds
@@ -89,7 +106,7 @@ def test_band_work_is_in_proportion_to_the_band(bands, order):
     anyblas.tbsv(a, x, uplo="L")
     for plan in device.plans:
         assert len(plan.launches) <= 2
-        assert plan.scratch_bytes <= 1.01 * bands * n * S.itemsize
+        assert plan.workspace_bytes <= 1.01 * bands * n * S.itemsize
         assert sum(each.groups * each.group_size for each in plan.launches) <= 16 * bands * n
 
 
@@ -116,13 +133,13 @@ def level3_calls(device, dtype, n, k):
 @over_types(B, S, Z)
 @pytest.mark.parametrize(("n", "k"), [(2048, 2048), (4096, 16), (3072, 1280), (640, 64_000)])
 @pytest.mark.parametrize("shortfall", [0, 1], ids=["even", "odd"])
-def test_level3_scratch_is_within_the_operands(dtype, n, k, shortfall):
+def test_level3_workspace_is_within_the_operands(dtype, n, k, shortfall):
     # Odd sizes need packed copies. docs/arrays.md gives these bounds.
     device, allowance = Recorder(H100), 1 if not shortfall else 1.4 if dtype == B else 1.15
     for call, operands in level3_calls(device, dtype, n - shortfall, k - shortfall):
         call()
         size = sum(each.operand.distinct_bytes for each in operands)
-        assert device.plans[-1].scratch_bytes <= allowance * size
+        assert device.plans[-1].workspace_bytes <= allowance * size
 
 
 def test_a_triangle_of_a_product_takes_about_half_the_groups():
@@ -137,14 +154,14 @@ def test_a_triangle_of_a_product_takes_about_half_the_groups():
 def test_few_right_hand_sides_take_few_launches():
     device = Recorder(H100)
     anyblas.trsm(device.array(D, 8192, 8192), device.array(D, 8192, 16), uplo="U")
-    assert [launch.kernel.entry for launch in device.launches] == ["combine", "trsm_chained"]
+    assert [launch.kernel.entry for launch in device.launches] == ["axpy", "trsm_chained"]
 
 
 @pytest.mark.parametrize("batch", [(4096,), (3, 5000)])
-def test_vectors_that_share_a_symmetric_matrix_need_little_scratch(batch):
+def test_vectors_that_share_a_symmetric_matrix_need_little_workspace(batch):
     device = Recorder(H100)
     anyblas.symv(device.array(S, 4096, 4096), device.array(S, *batch, 4096), uplo="L")
-    assert device.plans[0].scratch_bytes <= 4096**2 * S.itemsize
+    assert device.plans[0].workspace_bytes <= 4096**2 * S.itemsize
 
 
 def test_pivots_must_fit_int32():

@@ -146,6 +146,7 @@ def test_large_systems(stage, dtype):
     assert_is_cholesky(a, stage.collect(anyblas.potrf(stage.put(a), uplo="L"))[0])
 
 
+@pytest.mark.slow_on_devices
 def test_b_may_be_one_vector(stage):
     a, b = positive_definite(stage, D, 3, 6), stage.normal(D, 6)
     given_a, given_b = stage.put(a), stage.put(b)
@@ -158,6 +159,7 @@ def test_b_may_be_one_vector(stage):
         assert_solves(a, stage.get(x)[..., None], b[:, None])
 
 
+@pytest.mark.slow_on_devices
 @pytest.mark.parametrize("batch", [(7,), (2, 7)])
 def test_items_may_share_a_matrix(stage, batch):
     a, b = positive_definite(stage, S, *batch[:-1], 1, 12), stage.normal(S, *batch, 12, 2)
@@ -237,3 +239,15 @@ def test_a_finished_column_needs_no_reflector(stage, dtype):
     qr, taus = stage.collect(anyblas.geqrf(stage.put(a)))
     assert_equal(qr, a)
     assert not taus.any()
+
+
+@pytest.mark.parametrize("count", [1, 32, 33])
+@pytest.mark.parametrize("trans", ["N", "T"])
+def test_pivots_may_name_any_row(count, trans):
+    random, n = np.random.default_rng(0), 30
+    pivots, b = random.integers(n, size=(count, n), dtype=np.int32), random.random((count, n, 2))
+    expected = b.copy()
+    for sides, swaps in zip(expected, pivots, strict=True):
+        for k in range(n) if trans == "N" else reversed(range(n)):
+            sides[[k, swaps[k]]] = sides[[swaps[k], k]]
+    assert_equal(anyblas.getrs(np.eye(n), pivots, b, trans=trans), expected)

@@ -5,6 +5,7 @@ from hypothesis import given, strategies as st
 from scipy.linalg import blas
 
 import anyblas
+from tests.support.kits import smallest_number
 from tests.support.reference import (
     B,
     C,
@@ -52,7 +53,7 @@ def test_rotg(kit, dtype, data, seed, batch):
 @over_types()
 def test_rotg_at_the_ends_of_the_range(stage, dtype):
     limits = ml_dtypes.finfo(real(dtype))
-    huge, tiny = float(limits.max) / 8, float(limits.smallest_subnormal) * 64
+    huge, tiny = float(limits.max) / 8, smallest_number(stage.kit.device, dtype) * 64
     a = np.array([3 * huge, -3 * tiny, huge, tiny], dtype)
     b = np.array([-4 * huge, 4 * tiny, tiny, huge], dtype)
     check_rotg(stage.collect(anyblas.rotg(stage.put(a), stage.put(b))), a, b, dtype)

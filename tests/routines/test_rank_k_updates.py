@@ -114,6 +114,7 @@ def test_gemmt(kit, dtype, data, seed, batch, n, k, uplo):
     assert_updated(stage, result, out, stored, uplo, expected, scale=scale, operations=k)
 
 
+@pytest.mark.slow_on_devices
 @over_types()
 @updates
 @pytest.mark.parametrize(("n", "k"), [(333, 72), (150, 301), (9, 20_001)])

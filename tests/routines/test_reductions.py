@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import anyblas
+from tests.support.kits import has_subnormals, smallest_number
 from tests.support.reference import (
     S,
     accumulator,
@@ -81,10 +82,8 @@ def test_searches_take_the_first_of_equals_and_the_first_nan(kit, dtype, data, s
     assert_equal(result, expected_index(name, x))
 
 
-@over_types()
-@long_layouts
-def test_long_sums_are_exact(stage, dtype, layout):
-    x, y = stage.integers(dtype, 2, 2, LONG)
+def assert_sums_are_exact(stage, dtype, shape, layout):
+    x, y = stage.integers(dtype, 2, *shape)
     given_x, given_y = stage.put(x, layout), stage.put(y, layout)
     assert_equal(stage.get(anyblas.dotc(given_x, given_y)), (wide(x).conj() * wide(y)).sum(-1))
     assert_equal(stage.get(anyblas.dotu(given_x, given_y)), (wide(x) * wide(y)).sum(-1))
@@ -92,6 +91,12 @@ def test_long_sums_are_exact(stage, dtype, layout):
     assert_equal(stage.get(anyblas.asum(given_x)), magnitudes(x).sum(-1))
     norm = np.sqrt((abs(wide(x)) ** 2).sum(-1))
     assert_close(stage.collect(anyblas.nrm2(given_x)), norm, real(accumulator(dtype)))
+
+
+@over_types()
+@long_layouts
+def test_long_sums_are_exact(stage, dtype, layout):
+    assert_sums_are_exact(stage, dtype, (2, LONG), layout)
 
 
 @over_types()
@@ -110,7 +115,9 @@ def test_long_searches(stage, dtype, layout):
 @pytest.mark.parametrize("n", [5, 20_000])
 def test_nrm2_at_the_ends_of_the_range(stage, dtype, n):
     limits = ml_dtypes.finfo(real(dtype))
-    lowest, highest = np.log2(float(limits.smallest_subnormal)), np.log2(float(limits.max))
+    lowest, highest = np.log2(smallest_number(stage.kit.device, dtype)), np.log2(float(limits.max))
+    if not has_subnormals(stage.kit.device, dtype):
+        lowest += 8  # So that no element below is one.
     exponents = np.linspace(lowest + 2, highest - 12, 60)
     # Each vector spans twelve binades, so that some lie across the limits between accumulators.
     spread = 2 ** (exponents[:, None] + stage.random.uniform(-10, 2, (len(exponents), n)))
@@ -141,3 +148,9 @@ def test_a_long_strided_sum_of_halves_loses_nothing(stage):
     x = np.full((2, 1_000_000), 0.1, np.float16)
     total = stage.collect(anyblas.sum(stage.put(x, Layout(transposed=True))))
     assert_close(total, wide(x).sum(-1), S, operations=300)
+
+
+@over_types()
+@pytest.mark.parametrize(("rows", "columns"), [(4096, 2), (4351, 5), (LONG, 3)])
+def test_sums_down_columns_are_exact(stage, dtype, rows, columns):
+    assert_sums_are_exact(stage, dtype, (columns, rows), Layout(transposed=True))

@@ -200,7 +200,40 @@ def test_a_flag_that_only_compares_equal_to_a_valid_one(out_dtype):
         anyblas.gemm(a, a, out_dtype=out_dtype)
 
 
-@pytest.mark.parametrize("alpha", [np.array(1e300), np.array([1e300])], ids=repr)
-def test_an_array_of_scalars_converts_as_a_cast_does(stage, alpha):
-    there = anyblas.to_device(np.ones((1, 2), np.float32), stage.kit.device)
-    assert anyblas.to_host(scal(there, alpha)).tolist() == [[np.inf] * 2]
+def test_scalars_on_a_device_convert_as_a_cast_does(accelerator):
+    """To look at them would be to wait for the device."""
+    there, alpha = (anyblas.to_device(each, accelerator) for each in (single, np.array(1e300)))
+    assert anyblas.to_host(scal(there, alpha)).tolist() == [np.inf] * 3
+
+
+@pytest.mark.parametrize(
+    ("dtype", "alpha"),
+    [
+        ("float32", np.array(1e300)),
+        ("float16", np.array([1, -1e39])),
+        ("float32", [1e300, np.inf]),
+        ("complex64", np.array([1, 1e300j])),
+        ("int8", np.array([1, 2**31])),
+        ("int8", np.array(2**32 - 1, np.uint32)),
+    ],
+)
+def test_scalars_in_a_host_array_must_be_in_range(stage, dtype, alpha):
+    a = stage.put(np.ones((2, 3, 3), dtype))
+    out = stage.out("int32" if dtype == "int8" else dtype, (2, 3, 3))
+    with pytest.raises(ValueError, match=r"gemm: alpha has .* beyond the range"):
+        gemm(a, a, alpha=alpha, out=out)
+    stage.assert_unchanged()
+
+
+def test_scalars_that_are_not_finite_or_are_tiny_pass(stage):
+    result = scal(stage.put(np.ones((3, 1), "f")), np.array([np.inf, np.nan, 1e-300]))
+    np.testing.assert_array_equal(stage.collect(result)[:, 0], [np.inf, np.nan, 0])
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).maxexp == 1024, reason="long double is double here")
+def test_a_long_double_must_be_in_range():
+    huge = np.finfo(np.longdouble).max
+    assert scal(x, np.longdouble(2)).tolist() == [2, 2, 2]
+    for arguments in ((x, huge), ([huge], 2)):
+        with pytest.raises(ValueError, match="beyond the range of float64"):
+            scal(*arguments)

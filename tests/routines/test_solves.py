@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import anyblas
+from tests.support.kits import smallest_number
 from tests.support.reference import (
     C,
     D,
@@ -100,7 +101,7 @@ def test_large_solves_are_exact(stage, dtype, layout, storage, order, bands, cou
 @pytest.mark.parametrize("order", [3, 40])
 def test_diagonals_at_the_ends_of_the_range(stage, dtype, order):
     limits = np.finfo(dtype)
-    extremes = [limits.smallest_subnormal * 8, 2.0 ** (limits.maxexp - 3), 1]
+    extremes = [smallest_number(stage.kit.device, dtype) * 8, 2.0 ** (limits.maxexp - 3), 1]
     diagonal = np.resize(extremes, order).astype(dtype) * (1j if dtype.kind == "c" else -1)
     result = anyblas.trsv(stage.put(np.diag(diagonal)), stage.put(2 * diagonal), uplo="L")
     assert_equal(stage.collect(result), np.full(order, 2))

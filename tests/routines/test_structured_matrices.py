@@ -102,6 +102,7 @@ def test_triangular(kit, dtype, name, data, seed, batch, n, k, uplo, side):
         assert_close(found, times(wide(a), scaled, side), dtype, scale=scale, operations=n)
 
 
+@pytest.mark.slow_on_devices
 @over_types()
 @some_layouts
 @pytest.mark.parametrize(("n", "k"), [(333, 150), (1100, 9)])
@@ -121,6 +122,7 @@ def test_large_products_are_exact(stage, dtype, layout, n, k):
         assert_equal(stage.collect(given_b, given_b), expected)
 
 
+@pytest.mark.slow_on_devices
 @over_types()
 @some_layouts
 @pytest.mark.parametrize(("n", "k", "count"), [(701, 11, 1), (300, 330, 1), (140, 40, 60)])

@@ -135,6 +135,7 @@ def exact(dense, x):
     return (dense.astype(wider) @ x.astype(wider)[..., None])[..., 0]
 
 
+@pytest.mark.slow_on_devices
 @over_types()
 @orders
 @pytest.mark.parametrize(
@@ -208,6 +209,6 @@ def test_every_width_of_band_reaches_all_its_rows(stage):
 def test_a_batch_that_goes_in_pieces(accelerator, routine):
     _, (a, x), _ = call_of("trmv", S, order=150)
     x, out = x * np.arange(21, dtype=S).reshape(7, 3, 1), np.zeros((3, 7, 150), S).swapaxes(0, 1)
-    with planning_with("structured_product._LEAST_ROOM", 0), anyblas.use_device(accelerator):
+    with planning_with("structured_mv.planner._LEAST_ROOM", 0), anyblas.use_device(accelerator):
         routine(a, x[:, ::-1], uplo="L", out=out)
     np.testing.assert_allclose(out, routine(a, x[:, ::-1], uplo="L"), 1e-5, 1e-5)

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import anyblas
+from tests.support.kits import has_subnormals
 from tests.support.reference import (
     C,
     S,
@@ -140,6 +141,8 @@ def test_a_real_factor_scales_each_part_alone(stage, dtype, layout):
 
 @over_types()
 def test_subnormals_are_not_flushed(stage, dtype):
+    if not has_subnormals(stage.kit.device, dtype):
+        pytest.skip("the device says that it has none")
     tiny = np.array([1, 2, 3], f"u{real(dtype).itemsize}").view(real(dtype)).astype(dtype)
     result = stage.collect(anyblas.axpy(stage.put(tiny), stage.put(tiny), alpha=2))
     assert np.array_equal(wide(result), 3 * wide(tiny))

@@ -3,7 +3,7 @@ import sys
 
 from typer.testing import CliRunner
 
-from anyblas._cli import app
+from anyblas._tools.cli import app
 
 
 def run(*arguments):

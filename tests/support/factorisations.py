@@ -7,7 +7,7 @@ from tests.support.reference import C, D, S, Z, assert_equal, exact, over_types
 
 over_solver_types = over_types(S, D, C, Z)
 #: Enough matrices for kernels of their exact size, and not a multiple of any group's share.
-CROWD = 301
+LARGE_BATCH = 301
 
 
 def largest(matrices):

@@ -7,10 +7,12 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 
+import ml_dtypes
 import numpy as np
 import pytest
 
 import anyblas
+from anyblas._devices import open_named
 
 # JAX would take most of a GPU in each worker, and would narrow 64-bit types.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -145,6 +147,26 @@ def has_device(kind):
     return any(device.name.startswith(kind) for device in anyblas.devices())
 
 
+@cache
+def has_float64(kind):
+    return all(x.has_float64 for x in anyblas.devices() if x.name in (kind, f"{kind}:0"))
+
+
+def has_subnormals(kind, dtype):
+    """OpenCL lets a device flush those of float32, which bfloat16 shares."""
+    if kind != "opencl" or dtype.name not in ("float32", "complex64", "bfloat16"):
+        return True
+    config = open_named(kind, "kind").hardware.single_fp_config
+    return bool(config & import_module("pyopencl").device_fp_config.DENORM)
+
+
+def smallest_number(kind, dtype):
+    """The least positive value that the device's arithmetic keeps."""
+    limits = ml_dtypes.finfo(dtype)
+    has_them = has_subnormals(kind, dtype)
+    return float(limits.smallest_subnormal if has_them else limits.smallest_normal)
+
+
 def is_present(name):
     device, package, _ = KITS[name]
     return has_device(device) and find_spec(package) is not None
@@ -161,7 +183,9 @@ def import_cuda_torch():
 @contextmanager
 def new_context():
     """A CUDA context that is not yet current. It stands in for that of another GPU."""
-    from anyblas._devices.cuda_driver import Context, call, driver
+    from cuda.bindings import driver
+
+    from anyblas._devices.cuda_driver import Context, call
 
     handle = call(driver.cuCtxCreate, *[None] * (driver.CUDA_VERSION >= 13000), 0, 0)
     call(driver.cuCtxPopCurrent)

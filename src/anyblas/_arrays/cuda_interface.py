@@ -9,7 +9,7 @@ from anyblas._arrays.foreign import ForeignLibrary
 from anyblas._arrays.library import Description, Reading
 from anyblas._core.operand import PACK_BYTES, Operand, dense_strides
 from anyblas._devices import backend, open_indexed
-from anyblas._devices.device import Stream
+from anyblas._devices.device import Accelerator, Stream
 
 
 class CudaInterfaceLibrary(ForeignLibrary):
@@ -43,14 +43,14 @@ class CudaInterfaceLibrary(ForeignLibrary):
             "is read-only" if read_only else None,
         )
 
-    def stream(self, owner: Any, place: Any) -> Stream:
+    def stream(self, owner: Any, place: Accelerator) -> Stream:
         return 0 if owner[1] in (None, LEGACY_STREAM) else owner[1]
 
-    def acquire(self, owner: Any, place: Any, stream: Stream) -> None:
+    def acquire(self, owner: Any, place: Accelerator, stream: Stream) -> None:
         if owner[1] is not None:
             super().acquire(owner, place, stream)
 
-    def release(self, owner: Any, place: Any, stream: Stream) -> None:
+    def release(self, owner: Any, place: Accelerator, stream: Stream) -> None:
         if owner[1] is None:
             place.keep_alive(owner, stream)
         else:

@@ -4,10 +4,10 @@ from typing import Any
 
 from anyblas._arrays import dlpack_capsule as capsules
 from anyblas._arrays.foreign import ForeignLibrary
-from anyblas._arrays.library import Description, Reading
+from anyblas._arrays.library import ON_AMD_GPU, Description, Reading
 from anyblas._core.operand import PACK_BYTES, Operand, dense_strides
 from anyblas._devices import open_indexed
-from anyblas._devices.device import HOST, Stream
+from anyblas._devices.device import HOST, Accelerator, Stream
 
 _ON_CUDA = (capsules.CUDA, capsules.MANAGED)
 _ON_HOST = (capsules.CPU, capsules.PINNED)
@@ -48,6 +48,8 @@ class DlpackLibrary(ForeignLibrary):
         _, code, shape, steps, residue, (device_type, index), flags = form
         if (dtype := capsules.type_of(*code)) is None:
             raise TypeError(f"has the DLPack type {code}, which no routine takes")
+        if device_type == capsules.ROCM:
+            raise ValueError(ON_AMD_GPU)
         if device_type not in _ON_HOST + _ON_CUDA:
             raise ValueError(
                 f"is on DLPack device type {device_type}, but must be on a CPU or CUDA"
@@ -65,10 +67,10 @@ class DlpackLibrary(ForeignLibrary):
             return "is exported as a copy"
         return "is read-only" if flags & _READ_ONLY else None
 
-    def acquire(self, owner: Any, place: Any, stream: Stream) -> None:
+    def acquire(self, owner: Any, place: Accelerator, stream: Stream) -> None:
         _export(owner[0], stream or capsules.LEGACY_STREAM)
 
-    def release(self, owner: Any, place: Any, stream: Stream) -> None:
+    def release(self, owner: Any, place: Accelerator, stream: Stream) -> None:
         # The producer's stream is unknown, so only this stops it from reusing the memory early.
         place.keep_alive(owner, stream)
 

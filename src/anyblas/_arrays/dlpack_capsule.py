@@ -3,12 +3,16 @@
 import ctypes
 from typing import Any, Final
 
+import numpy as np
+
 from anyblas._core.capsules import address_in, name_of
+from anyblas._core.operand import Operand
 from anyblas._core.types import SCALAR_TYPES, DType, type_named
 
 CPU: Final = 1
 CUDA: Final = 2
 PINNED: Final = 3
+ROCM: Final = 10
 MANAGED: Final = 13
 
 #: Streams as DLPack numbers them. The CUDA array interface also has the second.
@@ -58,4 +62,38 @@ def open_capsule(capsule: Any) -> tuple[Tensor, int]:
     if name_of(capsule) == b"dltensor":
         return Tensor.from_address(address_in(capsule)), 0
     versioned = _Versioned.from_address(address_in(capsule))
+    major, minor = versioned.version
+    if major > 1:  # Then only the fields before the flags are known to lie as they do here.
+        raise ValueError(f"is exported in DLPack {major}.{minor}, but must be in a version 1")
     return versioned.tensor, versioned.flags
+
+
+class _Cell(bytearray):
+    """Room for one element, which keeps another object alive."""
+
+    kept: object
+
+
+def new_capsule(
+    view: Operand,
+    address: int,
+    device: tuple[int, int],
+    owner: object,
+    max_version: tuple[int, int] | None,
+) -> Any:
+    """A capsule of the view whose first element is at `address`. It keeps `owner` alive.
+
+    NumPy makes it, for an array that repeats one element, since NumPy's deleter is C and so is safe
+    on any thread and at exit. The tensor in it is then rewritten.
+    """
+    cell = _Cell(1)
+    cell.kept = owner
+    stand_in = np.ndarray(view.shape, np.uint8, cell, strides=(0,) * view.rank)
+    capsule = stand_in.__dlpack__(max_version=max_version)
+    tensor, _ = open_capsule(capsule)
+    tensor.data, (tensor.device_type, tensor.device_id) = address, device
+    tensor.code, tensor.bits = type_code(view.dtype), 8 * view.dtype.itemsize
+    if tensor.strides:  # NumPy may leave them out where there is at most one element.
+        for axis, stride in enumerate(view.strides):
+            tensor.strides[axis] = stride // view.dtype.itemsize
+    return capsule

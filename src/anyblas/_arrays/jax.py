@@ -7,11 +7,12 @@ import jax.numpy as jnp
 
 from anyblas._arrays.dlpack import DlpackLibrary
 from anyblas._arrays.library import Reading
-from anyblas._core.operand import Order
-from anyblas._devices.device import Stream
+from anyblas._devices.device import Accelerator, Stream
 
 
 class JaxLibrary(DlpackLibrary):
+    ONLY_ORDER = "C"
+
     def reads(self, kind: type) -> bool:
         return issubclass(kind, jax.Array | jax.core.Tracer) or hasattr(kind, "block_until_ready")
 
@@ -25,18 +26,17 @@ class JaxLibrary(DlpackLibrary):
     def why_unwritable(self, flags: int) -> str:
         return "is a JAX array, which is immutable"
 
-    def order_of_results(self, preferred: Order) -> Order:
-        return "C"
-
-    def hand_over(self, result: Any) -> Any:
+    def hand_over(self, result: Any, first: Any) -> Any:
         if hasattr(result, "__cuda_array_interface__"):
             return jnp.from_dlpack(result)
-        return jax.device_put(result, jax.local_devices(backend="cpu")[0])
+        (device,) = first.devices()
+        is_cpu = device.platform == "cpu"  # Otherwise it is a GPU's array in pinned host memory.
+        return jax.device_put(result, device if is_cpu else jax.local_devices(backend="cpu")[0])
 
-    def acquire(self, owner: Any, place: Any, stream: Stream) -> None:
+    def acquire(self, owner: Any, place: Accelerator, stream: Stream) -> None:
         pass  # Reading has waited.
 
-    def release(self, owner: Any, place: Any, stream: Stream) -> None:
+    def release(self, owner: Any, place: Accelerator, stream: Stream) -> None:
         place.finish(stream)
 
 

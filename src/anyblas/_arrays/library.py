@@ -4,23 +4,32 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Final, TypeAlias
 
 from numpy.typing import NDArray
 
-from anyblas._core.operand import Operand, Order, Shape
+from anyblas._core.operand import Operand, Order, Shape, dense_strides
+from anyblas._core.records import record
 from anyblas._core.types import DType
-from anyblas._devices.device import Place, Stream
+from anyblas._devices.device import NOWHERE, Accelerator, Place, Program, Stream
+
+if TYPE_CHECKING:
+    from anyblas._core.plan import Plan
 
 #: All about an array but its address, raw as its library gives it. The first item is the Library.
 Form: TypeAlias = tuple[Hashable, ...]
 #: An array's form, its address, and whatever keeps its memory alive.
 Reading: TypeAlias = tuple[Any, Any, Any]
-Allocator: TypeAlias = Callable[[Stream], Any]
+#: Makes a result, given the call's stream and its first operand, or None.
+Allocator: TypeAlias = Callable[[Stream, Any], Any]
+
+ON_AMD_GPU: Final = (
+    "is on an AMD GPU through ROCm, whose memory anyblas cannot reach. It runs on such a GPU "
+    'through OpenCL: pass PyOpenCL arrays, or host arrays within use_device("opencl")'
+)
 
 
-@dataclass(frozen=True)
+@record
 class Description:
     """A form in anyblas's own terms. The operand's slot is not yet set."""
 
@@ -28,6 +37,10 @@ class Description:
     operand: Operand
     #: Why the array cannot be written, if it cannot.
     unwritable: str | None = None
+
+    @staticmethod
+    def without_memory(shape: Shape, dtype: DType) -> Description:
+        return Description(NOWHERE, Operand(0, dtype, shape, dense_strides(shape, dtype.itemsize)))
 
 
 class Library(ABC):
@@ -42,6 +55,8 @@ class Library(ABC):
     NOTES_WRITES: ClassVar[bool] = False
     #: Whether its arrays are recipes for values, and so have no description.
     IS_LAZY: ClassVar[bool] = False
+    #: The order of all its results, where it has only one.
+    ONLY_ORDER: ClassVar[Order | None] = None
 
     @abstractmethod
     def reads(self, kind: type) -> bool:
@@ -64,22 +79,27 @@ class Library(ABC):
         """A copy of a host array that is dense in that order. Each device has one such library."""
         raise NotImplementedError
 
-    def order_of_results(self, preferred: Order) -> Order:
-        return preferred
+    def locate(self, result: Any) -> tuple[Any, Any]:
+        """The address and the owner of what its allocator has just made."""
+        return self.read(result)[1:]
 
-    def hand_over(self, result: Any) -> Any:
-        """A new result, as the caller gets it."""
+    def with_workspace(self, program: Program, plan: Plan, place: Accelerator) -> Program:
+        """The loaded plan, with workspace for each run."""
+        return place.with_workspace(program, plan)
+
+    def hand_over(self, result: Any, first: Any) -> Any:
+        """A new result, as the caller gets it. `first` is the call's first operand."""
         return result
 
-    def stream(self, owner: Any, place: Any) -> Stream:
+    def stream(self, owner: Any, place: Accelerator) -> Stream:
         """Where this array's work is queued now."""
         return 0
 
-    def acquire(self, owner: Any, place: Any, stream: Stream) -> None:
+    def acquire(self, owner: Any, place: Accelerator, stream: Stream) -> None:
         """Make `stream` wait for the work that is queued on the array."""
         place.order(self.stream(owner, place), stream)
 
-    def release(self, owner: Any, place: Any, stream: Stream) -> None:
+    def release(self, owner: Any, place: Accelerator, stream: Stream) -> None:
         """Make later work on the array wait for `stream`."""
         place.order(stream, self.stream(owner, place))
 

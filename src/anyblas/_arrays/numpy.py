@@ -1,13 +1,24 @@
-"""NumPy arrays, and nested lists."""
+"""NumPy arrays, and what NumPy can make one of."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from anyblas._arrays.library import Allocator, Description, Library, Reading
 from anyblas._core.operand import PACK_BYTES, Operand, Order, Shape
 from anyblas._core.types import COMPLEX128, FLOAT64, DType
 from anyblas._devices.device import HOST, Place
+
+MOST_AXES = 64
+
+
+def in_double_precision(values: NDArray[Any]) -> NDArray[Any]:
+    try:
+        with np.errstate(over="raise", under="ignore"):
+            return values.astype(COMPLEX128 if values.dtype.kind == "c" else FLOAT64)
+    except FloatingPointError:
+        raise ValueError("has a number that is beyond the range of float64") from None
 
 
 class NumpyLibrary(Library):
@@ -30,17 +41,20 @@ class NumpyLibrary(Library):
             raise ValueError("is a nested list whose rows differ in length") from None
         if array.dtype.kind not in "biufc":
             raise TypeError("is a list that holds something other than numbers")
-        array = array.astype(COMPLEX128 if array.dtype.kind == "c" else FLOAT64)
-        return self.read(array, unwritable="is a list")
+        return self.read(in_double_precision(array), unwritable="is a list")
+
+    def read_convertible(self, array: Any) -> Reading:
+        """An object with __array__. Masks are kept, so that they are refused."""
+        return self.read(np.asanyarray(array), "is read through __array__, which may give a copy")
 
     def describe(self, form: Any) -> Description:
         _, dtype, shape, strides, residue, unwritable = form
         return Description(HOST, Operand(0, dtype, shape, strides, residue=residue), unwritable)
 
     def allocator(self, shape: Shape, dtype: DType, order: Order, place: Place) -> Allocator:
-        return lambda stream: np.empty(shape, dtype, order)
+        return lambda stream, first: np.empty(shape, dtype, order)
 
-    def hand_over(self, result: Any) -> Any:
+    def hand_over(self, result: Any, first: Any) -> Any:
         return result if result.ndim else result[()]
 
 

@@ -1,6 +1,7 @@
 """PyOpenCL arrays. An array's `events` hold the work that is queued on it."""
 
 import threading
+from math import prod
 from typing import Any
 
 import pyopencl as cl
@@ -10,12 +11,20 @@ from numpy.typing import NDArray
 from anyblas._arrays.library import Allocator, Description, Library, Reading
 from anyblas._core.operand import PACK_BYTES, Operand, Order, Shape
 from anyblas._core.types import DType
+from anyblas._devices.device import Accelerator, Place
 from anyblas._devices.forks import claim_driver
-from anyblas._devices.opencl import Submission, device_in, reporting
+from anyblas._devices.opencl import OpenclDevice, Submission, device_in
 from anyblas._devices.opencl_arguments import BUFFER_SPAN
 
 #: An array's views share its list of events, and threads may work on different views.
 _RELEASING = threading.Lock()
+
+
+def _allocator_of(array: Any) -> Any:
+    """The array's own, such as a pool, unless that makes buffers which cannot be written."""
+    if array is None or (array.base_data and array.base_data.flags & cl.mem_flags.READ_ONLY):
+        return None
+    return array.allocator
 
 
 class PyopenclLibrary(Library):
@@ -54,34 +63,38 @@ class PyopenclLibrary(Library):
         operand = Operand(0, dtype, shape, strides, residue=residue)
         return Description(device, operand, "is read-only" if read_only else None)
 
-    def allocator(self, shape: Shape, dtype: DType, order: Order, place: Any) -> Allocator:
-        def allocate(submission: Submission) -> Any:
-            with reporting("allocating an array"):
-                return cl.array.Array(submission.queue, shape, dtype, order)
+    def allocator(self, shape: Shape, dtype: DType, order: Order, place: Place) -> Allocator:
+        assert isinstance(place, OpenclDevice)
+        size = prod(shape) * dtype.itemsize
+
+        def allocate(submission: Submission, first: Any) -> Any:
+            with place.allocating(size):
+                return cl.array.Array(submission.queue, shape, dtype, order, _allocator_of(first))
 
         return allocate
 
-    def upload(self, source: NDArray[Any], order: Order, place: Any) -> Any:
+    def upload(self, source: NDArray[Any], order: Order, place: Place) -> Any:
+        assert isinstance(place, OpenclDevice)
         if not source.size:
-            return self.allocator(source.shape, source.dtype, order, place)(Submission(place.queue))
+            return cl.array.Array(place.queue, source.shape, source.dtype, order)
         flat = source.reshape(-1, order=order).view("u1")
-        with reporting("copying to the device"):  # A copy on the queue would wait for its work.
+        with place.allocating(flat.size):  # A copy on the queue would wait for its work.
             buffer = cl.Buffer(place.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=flat)
         return cl.array.Array(place.queue, source.shape, source.dtype, order, data=buffer)
 
-    def stream(self, owner: Any, place: Any) -> Submission:
+    def stream(self, owner: Any, place: Accelerator) -> Submission:
+        assert isinstance(place, OpenclDevice)
         return Submission(owner[1].queue or place.queue)
 
-    def acquire(self, owner: Any, place: Any, stream: Submission) -> None:
+    def acquire(self, owner: Any, place: Accelerator, stream: Submission) -> None:
         array = owner[1]
         events = [event for event in array.events[:] if event not in stream.acquired]
         stream.events += events
         stream.acquired += events
-        if array.queue and array.queue != stream.queue:
-            stream.events.append(cl.enqueue_marker(array.queue))
-            array.queue.flush()
+        if array.queue:
+            place.order(Submission(array.queue), stream)
 
-    def release(self, owner: Any, place: Any, stream: Submission) -> None:
+    def release(self, owner: Any, place: Accelerator, stream: Submission) -> None:
         # The call's events follow those that it acquired. Array.add_event would wait for the
         # device, and so would dropping an event that guards a host array.
         array = owner[1]

@@ -1,21 +1,61 @@
 """PyTorch tensors, on the CPU or on CUDA."""
 
+from importlib import import_module
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
-from anyblas._arrays.library import Allocator, Description, Library, Reading
+from anyblas._arrays.library import ON_AMD_GPU, Allocator, Description, Reading
+from anyblas._arrays.pooled import PooledLibrary
+from anyblas._core.memos import memo
 from anyblas._core.operand import PACK_BYTES, Operand, Order, Shape, dense_strides
-from anyblas._core.types import SCALAR_TYPES, DType, type_named
+from anyblas._core.types import SCALAR_TYPES, DType, name_of, type_named
 from anyblas._devices import open_indexed
-from anyblas._devices.device import HOST, Place, Stream
+from anyblas._devices.device import HOST, Accelerator, Place, Stream
 
 _TYPE_NAMES = {getattr(torch, name): name for name in SCALAR_TYPES.names}
 _COMPLEX_TYPES = frozenset({torch.complex64, torch.complex128})
+_is_jit_tracing = torch._C._is_tracing
+_is_transforming = torch._C._are_functorch_transforms_active
 
 
-class TorchLibrary(Library):
+def _refuse_transforms(tensor: Any) -> None:
+    """None of these would see anyblas's work, so each would give a wrong answer in silence."""
+    if _is_jit_tracing():
+        raise ValueError("is under torch.jit.trace, which cannot record anyblas's work")
+    if import_module("torch.fx.experimental.proxy_tensor").get_proxy_mode():
+        raise ValueError("is under make_fx or torch.export, which cannot record anyblas's work")
+    if torch._guards.active_fake_mode():
+        raise ValueError("is under FakeTensorMode, in which results have no memory")
+    if forward_ad.unpack_dual(tensor).tangent is not None:
+        raise ValueError("has a tangent from forward_ad or torch.func.jvp, which would be lost")
+
+
+def _why_without_memory(tensor: Any) -> str:
+    if type(tensor).__name__ == "DTensor":
+        return (
+            "is a DTensor, whose elements are spread over processes. "
+            "Pass its .to_local(), or its .full_tensor()"
+        )
+    if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+        return "is under a transform of torch.func, such as vmap, which anyblas cannot take part in"
+    return f"is a tensor on {tensor.device} that has no memory of its own"
+
+
+@memo
+def _place_of(device: Any) -> Place:
+    if device.type == "cuda" and torch.version.hip:
+        raise ValueError(ON_AMD_GPU)
+    if device.type not in ("cpu", "cuda"):
+        raise ValueError(f"is on {device}, but must be on the CPU or on an NVIDIA GPU")
+    return HOST if device.type == "cpu" else open_indexed("cuda", device.index)
+
+
+class TorchLibrary(PooledLibrary):
     NOTES_WRITES = True
+    OUT_OF_MEMORY = torch.cuda.OutOfMemoryError
 
     def reads(self, kind: type) -> bool:
         return issubclass(kind, torch.Tensor)
@@ -26,9 +66,16 @@ class TorchLibrary(Library):
                 "requires grad, and anyblas records no gradients. "
                 "Pass its .detach(), or call under torch.no_grad()"
             )
-        address = array.data_ptr()
+        if _is_jit_tracing() or is_in_torch_dispatch_mode() or forward_ad._current_level >= 0:
+            _refuse_transforms(array)
+        try:
+            address = array.data_ptr()
+        except RuntimeError:
+            if not torch._C._functorch.is_functorch_wrapped_tensor(array):
+                raise
+            address = 0
         if not address and array.numel():
-            raise ValueError(f"is a tensor on {array.device} that has no memory of its own")
+            raise ValueError(_why_without_memory(array))
         # Each of these questions costs a tenth of a microsecond or two, so the dearer are skipped.
         dtype = array.dtype
         form = (
@@ -47,21 +94,33 @@ class TorchLibrary(Library):
         _, torch_type, shape, steps, residue, device, conjugated, negated = form
         if torch_type not in _TYPE_NAMES:
             raise TypeError(f"has type {torch_type}, which no routine takes")
-        if device.type not in ("cpu", "cuda") or (device.type == "cuda" and torch.version.hip):
-            raise ValueError(f"is on {device}, but must be on the CPU or on an NVIDIA GPU")
-        dtype = type_named(_TYPE_NAMES[torch_type])
-        steps = dense_strides(shape, 1) if steps is None else steps
-        strides = tuple(step * dtype.itemsize for step in steps)
-        operand = Operand(0, dtype, tuple(shape), strides, 0, residue, conjugated, negated)
-        place = HOST if device.type == "cpu" else open_indexed("cuda", device.index)
+        place, dtype = _place_of(device), type_named(_TYPE_NAMES[torch_type])
+        shape, size = tuple(shape), dtype.itemsize
+        strides = dense_strides(shape, size) if steps is None else tuple([size * x for x in steps])
+        operand = Operand(0, dtype, shape, strides, 0, residue, conjugated, negated)
         return Description(place, operand)
 
     def allocator(self, shape: Shape, dtype: DType, order: Order, place: Place) -> Allocator:
-        steps, torch_type = dense_strides(shape, 1, order), getattr(torch, dtype.name)
+        steps, torch_type = dense_strides(shape, 1, order), getattr(torch, name_of(dtype))
         device = torch.device("cpu" if place is HOST else place.name)
-        return lambda stream: torch.empty_strided(shape, steps, dtype=torch_type, device=device)
+        return lambda stream, first: torch.empty_strided(
+            shape, steps, dtype=torch_type, device=device
+        )
 
-    def stream(self, owner: Any, place: Any) -> Stream:
+    def locate(self, result: Any) -> tuple[Any, Any]:
+        # Under some of torch.func's transforms, even a new tensor has no memory.
+        return super().locate(result) if _is_transforming() else (result.data_ptr(), result)
+
+    def borrow(self, size: int, place: Accelerator, stream: int) -> tuple[int, Any]:
+        if torch._C._cuda_getDevice() == place.index:  # Choosing it costs more than the rest.
+            address = torch._C._cuda_cudaCachingAllocator_raw_alloc(size, stream)
+        else:
+            address = torch.cuda.caching_allocator_alloc(size, place.index, stream)
+        return address, address
+
+    give_back = staticmethod(torch.cuda.caching_allocator_delete)
+
+    def stream(self, owner: Any, place: Accelerator) -> Stream:
         # The public torch.cuda.current_stream takes as long as the launch does.
         return torch._C._cuda_getCurrentRawStream(place.index)
 

@@ -8,24 +8,17 @@ from typing import Any
 import numpy as np
 
 from anyblas._classic.views import VIEWS, View
-from anyblas._core.factorisations import LeastSquares
-from anyblas._core.operations import (
-    Convert,
-    Copy,
-    Givens,
-    MatrixProduct,
-    Quantise,
-    Reduce,
-    Reduction,
-    Sliding,
-    Unfold,
-)
 from anyblas._core.structure import Kind
+from anyblas._core.tracing import untraced
 from anyblas._core.types import INT8, INT32, accumulator_of, is_complex, real_of
 from anyblas._devices.device import HOST
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
 from anyblas._dispatch.selection import use_device
+from anyblas._families.gemm.operations import MatrixProduct
+from anyblas._families.im2col.operations import Sliding, Unfold
+from anyblas._families.level1.operations import Convert, Copy, Givens, Quantise, Reduce, Reduction
+from anyblas._families.qr.operations import LeastSquares
 from anyblas._routines import lu, matrix_product
 from anyblas._routines.solvers import matrices, sides_and_solution
 from anyblas._routines.transfers import to_host
@@ -65,6 +58,7 @@ def integer_product(a: View, b: View, out: View) -> View:
     return out
 
 
+@untraced
 def transfer(x: View, out: View) -> None:
     """Copy the bytes of each element, between any two devices."""
     x, out = (v.with_axes([*v.operand.axes, (v.operand.dtype.itemsize, 1)], INT8) for v in (x, out))

@@ -112,7 +112,7 @@ class Argument:
             start = Pointer(block.address, dtype, memory)
         else:
             allocate = native_library(place).allocator((size,), np.dtype(np.uint8), "C", place)
-            start = pointer_to(allocate(self.queue()), "a temporary")
+            start = pointer_to(allocate(self.queue(), None), "a temporary")
         argument = Argument.of("a temporary", start, dtype, place, self.stream)
         return argument.view(shape, dense_strides(shape, 1))
 
@@ -219,14 +219,14 @@ class ViewLibrary(Library):
         _, place, operand, residue, unwritable = form
         return Description(place, replace(operand, residue=residue), unwritable)
 
-    def stream(self, owner: Any, place: Any) -> Stream:
+    def stream(self, owner: Any, place: Accelerator) -> Stream:
         return owner[1].queue()
 
-    def acquire(self, owner: Any, place: Any, stream: Stream) -> None:
+    def acquire(self, owner: Any, place: Accelerator, stream: Stream) -> None:
         if owner[0] is not None:
             owner[1].memory.library.acquire(owner[1].memory.owner, place, stream)
 
-    def release(self, owner: Any, place: Any, stream: Stream) -> None:
+    def release(self, owner: Any, place: Accelerator, stream: Stream) -> None:
         if owner[0] is not None:
             owner[1].memory.library.release(owner[1].memory.owner, place, stream)
 

@@ -1,11 +1,7 @@
 """Rewrites an operation so that its batch has as few axes as possible."""
 
-from typing import TypeVar
-
 from anyblas._core.operand import Operand
-from anyblas._core.operations import Operation
-
-AnyOperation = TypeVar("AnyOperation", bound=Operation)
+from anyblas._core.operation import AnyOperation, Operation
 
 
 def collapse_batch(operation: AnyOperation, rank: int) -> AnyOperation:
@@ -13,22 +9,40 @@ def collapse_batch(operation: AnyOperation, rank: int) -> AnyOperation:
 
     At least one batch axis is left, and the last varies fastest.
     """
-    out, operands = operation.out, operation.operands.values()
-    # An axis that follows tables stays first and alone, and those behind it all remain.
-    has_tables = any(each.table for each in operands)
-    axes = [axis for axis in range(rank) if out.shape[axis] != 1 or has_tables]
-    axes.sort(key=lambda axis: (has_tables and axis > 0, -abs(out.strides[axis])))
-
-    merged: list[tuple[int, int]] = []  # The size of each new axis, and whose stride it takes.
-    for axis in axes:
-        size = out.shape[axis]
-        can_merge = merged and not has_tables
-        if can_merge and all(x.strides[merged[-1][1]] == size * x.strides[axis] for x in operands):
-            size *= merged.pop()[0]
-        merged.append((size, axis))
+    if rank == 0:
+        return operation.with_operands(_as_lone_item)
+    sizes, sources = _merged_axes(operation, rank)
+    if sources == [*range(rank)]:
+        return operation
 
     def collapse(operand: Operand) -> Operand:
-        batch = [(size, operand.strides[axis]) for size, axis in merged] or [(1, 0)]
-        return operand.with_axes(batch + operand.axes[rank:])
+        strides = operand.strides
+        leading = [strides[axis] for axis in sources] if sources else [0]
+        return operand.with_layout((*sizes, *operand.shape[rank:]), (*leading, *strides[rank:]))
 
     return operation.with_operands(collapse)
+
+
+def _as_lone_item(operand: Operand) -> Operand:
+    return operand.with_layout((1, *operand.shape), (0, *operand.strides))
+
+
+def _merged_axes(operation: Operation, rank: int) -> tuple[list[int], list[int]]:
+    """The size of each new axis, and the old axis whose stride it takes. A lone item has none."""
+    out, operands = operation.out, operation.operands.values()
+    if operation.has_tables:  # An axis that follows tables stays first, and no axis is merged.
+        axes = [0, *sorted(range(1, rank), key=lambda axis: -abs(out.strides[axis]))]
+        return [out.shape[axis] for axis in axes], axes
+
+    axes = [axis for axis in range(rank) if out.shape[axis] != 1]
+    axes.sort(key=lambda axis: -abs(out.strides[axis]))
+    sizes: list[int] = []
+    sources: list[int] = []
+    for axis in axes:
+        size = out.shape[axis]
+        if sources and all(x.strides[sources[-1]] == size * x.strides[axis] for x in operands):
+            sizes[-1], sources[-1] = sizes[-1] * size, axis
+        else:
+            sizes.append(size)
+            sources.append(axis)
+    return sizes or [1], sources

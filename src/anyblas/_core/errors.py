@@ -9,3 +9,19 @@ class DeviceError(RuntimeError):
 
 class DeviceMemoryError(DeviceError, MemoryError):
     """A device is out of memory. It still works."""
+
+
+class DeviceAbsentError(DeviceError):
+    """There is no device of a kind: no package, no driver or no hardware. Nothing is broken."""
+
+
+class GroupTooLargeError(DeviceError):
+    """A compiled kernel takes smaller work-groups than it was planned for."""
+
+    def __init__(self, message: str, limit: int) -> None:
+        super().__init__(message)
+        self.limit = limit
+
+
+class TemporaryTooLargeError(DeviceMemoryError):
+    """A plan needs a temporary that is larger than any allocation of the device."""

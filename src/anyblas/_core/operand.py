@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import gcd, prod
 from types import SimpleNamespace
 from typing import Any, ClassVar, Final, Literal, TypeAlias, final
@@ -12,6 +10,7 @@ from typing import Any, ClassVar, Final, Literal, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
+from anyblas._core.records import record
 from anyblas._core.types import INT8, DType, is_complex
 
 Shape: TypeAlias = tuple[int, ...]
@@ -23,14 +22,14 @@ PACK_BYTES: Final = 16
 
 def dense_strides(shape: Shape, itemsize: int, order: Order = "C") -> Shape:
     """The byte strides of an array without gaps."""
-    sizes = [max(size, 1) for size in shape]
-    return tuple(
-        itemsize * prod(sizes[axis + 1 :] if order == "C" else sizes[:axis])
-        for axis in range(len(sizes))
-    )
+    strides: Shape = ()
+    for size in shape[::-1] if order == "C" else shape:
+        strides += (itemsize,)
+        itemsize *= size or 1
+    return strides[::-1] if order == "C" else strides
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Table:
     """An int64 for each item of a batch, which says where that item is.
 
@@ -40,6 +39,7 @@ class Table:
 
     #: The stride of an axis that follows a table: so long that it seems to lie beyond all others.
     STRIDE: ClassVar[int] = 1 << 48
+    ENTRY_BYTES: ClassVar[int] = 8
 
     offset: int
     #: Every item is known to start on a multiple of these bytes.
@@ -47,9 +47,12 @@ class Table:
 
 
 @final
-@dataclass(frozen=True, slots=True)
+@record
 class Operand:
-    """A view of the memory in one slot of a call. Strides and the offset count bytes."""
+    """A view of the memory in one slot of a call. Strides and the offset count bytes.
+
+    Planning a new shape is mostly calls to these methods, so they avoid generators and `replace`.
+    """
 
     slot: int
     dtype: DType
@@ -78,37 +81,54 @@ class Operand:
     @property
     def extent(self) -> tuple[int, int]:
         """The bytes touched, as a half-open range from the slot's address."""
-        if self.size == 0:
-            return self.offset, self.offset
-        reaches = [(size - 1) * stride for size, stride in self.axes]
-        low = self.offset + sum(reach for reach in reaches if reach < 0)
-        high = self.offset + sum(reach for reach in reaches if reach > 0)
+        low = high = self.offset
+        if 0 in self.shape:
+            return low, high
+        for size, stride in self.axes:
+            if stride < 0:
+                low += (size - 1) * stride
+            else:
+                high += (size - 1) * stride
         return low, high + self.dtype.itemsize
 
     @property
     def axes(self) -> list[tuple[int, int]]:
         """The size and the stride of each axis."""
-        return list(zip(self.shape, self.strides, strict=True))
+        return list(zip(self.shape, self.strides))  # noqa: B905
+
+    @property
+    def steps(self) -> list[int]:
+        """The strides in elements. They are 0 where there is no second element to step to."""
+        itemsize, shape = self.dtype.itemsize, self.shape
+        return [x // itemsize if shape[axis] > 1 else 0 for axis, x in enumerate(self.strides)]
 
     @property
     def is_aligned(self) -> bool:
         """Whether every element lies at a multiple of its own size."""
+        itemsize = self.dtype.itemsize
+        if gcd(self.residue, self.offset, *self.strides) % itemsize == 0:
+            return True
         strides = [stride for size, stride in self.axes if size > 1]
-        return gcd(self.residue, self.offset, *strides) % self.dtype.itemsize == 0
+        return gcd(self.residue, self.offset, *strides) % itemsize == 0
+
+    @property
+    def is_as_stored(self) -> bool:
+        """Whether its values are those in memory, with no lazy conjugation or negation."""
+        return not (self.conjugated or self.negated)
 
     @property
     def order(self) -> Order:
         """The dense order that is nearest to this view's."""
-        steps = [abs(stride) for size, stride in self.axes if size > 1 and stride]
-        return "F" if len(steps) > 1 and steps == sorted(steps) else "C"
+        strides = [abs(stride) for size, stride in self.axes if size > 1 and stride]
+        return "F" if len(strides) > 1 and strides == sorted(strides) else "C"
 
     @property
     def is_along_rows(self) -> bool:
         """Whether its matrices are read better along their rows than down their columns."""
-        (rows, row_stride), (columns, column_stride) = self.axes[-2:]
-        if rows == 1 or columns == 1:
-            return rows == 1
-        return row_stride == 0 or 0 < abs(column_stride) <= abs(row_stride)
+        shape, strides = self.shape, self.strides
+        if shape[-2] == 1 or shape[-1] == 1:
+            return shape[-2] == 1
+        return strides[-2] == 0 or 0 < abs(strides[-1]) <= abs(strides[-2])
 
     def is_contiguous(self, axis: int) -> bool:
         return self.shape[axis] <= 1 or self.strides[axis] == self.dtype.itemsize
@@ -119,10 +139,15 @@ class Operand:
         It is 0 if they are not contiguous. A table's items are taken to start on packs, so a kernel
         that relies on this must look at each.
         """
-        others = self.axes
-        del others[axis]
-        starts = [self.residue + self.offset, *(stride for size, stride in others if size > 1)]
-        return gcd(PACK_BYTES, *starts) if self.is_contiguous(axis) else 0
+        shape, strides = self.shape, [*self.strides]
+        if shape[axis] > 1 and strides[axis] != self.dtype.itemsize:
+            return 0
+        strides[axis] = 0
+        alignment = gcd(PACK_BYTES, self.residue + self.offset, *strides)
+        if alignment == PACK_BYTES or min(shape) > 1:
+            return alignment
+        stepped = [stride for size, stride in zip(shape, strides, strict=True) if size > 1]
+        return gcd(PACK_BYTES, self.residue + self.offset, *stepped)
 
     def is_packed(self, axis: int) -> bool:
         """Whether every line along `axis` is contiguous and starts on a pack's boundary."""
@@ -133,14 +158,41 @@ class Operand:
         """Whether this input is worked in place. Lowering leaves no other kind of overlap."""
         return (self.slot, self.offset, self.table) == (out.slot, out.offset, out.table)
 
+    def in_slot(self, slot: int) -> Operand:
+        return Operand(
+            slot,
+            self.dtype,
+            self.shape,
+            self.strides,
+            self.offset,
+            self.residue,
+            self.conjugated,
+            self.negated,
+            self.table,
+        )
+
+    def with_layout(self, shape: Shape, strides: Shape, shift: int = 0) -> Operand:
+        """Another view of the same memory, which starts `shift` bytes further on."""
+        return Operand(
+            self.slot,
+            self.dtype,
+            shape,
+            strides,
+            self.offset + shift,
+            self.residue,
+            self.conjugated,
+            self.negated,
+            self.table,
+        )
+
     def with_axes(self, axes: list[tuple[int, int]]) -> Operand:
         shape, strides = zip(*axes, strict=True) if axes else ((), ())
-        return replace(self, shape=shape, strides=strides)
+        return self.with_layout(shape, strides)
 
     def transposed(self) -> Operand:
         """This view with its last two axes exchanged."""
-        *batch, rows, columns = self.axes
-        return self.with_axes([*batch, columns, rows])
+        shape, strides = self.shape, self.strides
+        return self.with_layout(shape[:-2] + shape[:-3:-1], strides[:-2] + strides[:-3:-1])
 
     def reversed(self, axis: int = -1) -> Operand:
         """This view with one axis running backwards."""
@@ -148,25 +200,34 @@ class Operand:
 
     def part(self, axis: int, places: range) -> Operand:
         """This view at some of the places along one axis."""
-        axes, stride = self.axes, self.strides[axis]
-        axes[axis] = len(places), places.step * stride
-        return replace(self, offset=self.offset + places.start * stride).with_axes(axes)
+        shape, strides, stride = [*self.shape], [*self.strides], self.strides[axis]
+        shape[axis], strides[axis] = len(places), places.step * stride
+        if self.table and axis % self.rank == 0:
+            table = replace(self.table, offset=self.table.offset + Table.ENTRY_BYTES * places.start)
+            return replace(self, shape=tuple(shape), strides=tuple(strides), table=table)
+        return self.with_layout(tuple(shape), tuple(strides), places.start * stride)
 
     def block(self, rows: range, columns: range) -> Operand:
         return self.part(-2, rows).part(-1, columns)
 
     def conjugate(self) -> Operand:
-        return replace(self, conjugated=is_complex(self.dtype) and not self.conjugated)
+        return replace(self, conjugated=not self.conjugated) if is_complex(self.dtype) else self
 
     def stored(self) -> Operand:
         """The values as they lie in memory, without lazy conjugation or negation."""
-        return replace(self, conjugated=False, negated=False)
+        return self if self.is_as_stored else replace(self, conjugated=False, negated=False)
 
     def inserted(self, position: int, size: int = 1) -> Operand:
         """This view, repeated along a new axis that has `position` axes before it."""
-        axes = self.axes
-        axes.insert(position, (size, 0))
-        return self.with_axes(axes)
+        shape, strides = self.shape, self.strides
+        return self.with_layout(
+            (*shape[:position], size, *shape[position:]),
+            (*strides[:position], 0, *strides[position:]),
+        )
+
+    def as_column(self) -> Operand:
+        """These vectors, as matrices with one column."""
+        return self.inserted(self.rank)
 
     def listed(self, count: int, table: Table) -> Operand:
         """A batch of `count` views like this one, at the places that the table lists."""
@@ -174,24 +235,31 @@ class Operand:
 
     def broadcast(self, shape: Shape) -> Operand:
         """This view under NumPy's rule of broadcasting, which the caller has checked."""
-        axes = [(1, 0)] * (len(shape) - self.rank) + self.axes
-        strides = tuple(stride if size > 1 else 0 for size, stride in axes)
-        return replace(self, shape=shape, strides=strides)
+        if shape == self.shape and 1 not in shape and 0 not in shape:
+            return self
+        strides = [stride if size > 1 else 0 for size, stride in self.axes]
+        return self.with_layout(shape, (0,) * (len(shape) - len(strides)) + tuple(strides))
 
     def unbroadcast(self) -> Operand:
         """This view without its repetitions."""
-        return self.with_axes([(size if step else min(size, 1), step) for size, step in self.axes])
+        if 0 not in self.strides:
+            return self
+        shape = [size if stride else min(size, 1) for size, stride in self.axes]
+        return self.with_layout(tuple(shape), self.strides)
 
     def distinct_matrices(self) -> Operand:
         """The same, for its batch axes alone."""
-        return replace(self, shape=(*self.unbroadcast().shape[:-2], *self.shape[-2:]))
+        return self.with_layout(self.unbroadcast().shape[:-2] + self.shape[-2:], self.strides)
 
     def as_bytes(self) -> Operand:
         """The same memory, with a last axis over the bytes of each element."""
         return replace(self.stored(), dtype=INT8).with_axes([*self.axes, (self.dtype.itemsize, 1)])
 
     def at(self, address: int) -> NDArray[Any]:
-        """A NumPy view of the stored values, when the slot is at `address`. It owns nothing."""
+        """A NumPy view of the stored values, when the slot is at `address`. It owns nothing.
+
+        That must be the host's memory: a debugger or a tracer may read any array that it meets.
+        """
         interface = {
             "version": 3,
             "data": (address + self.offset, False),
@@ -202,7 +270,7 @@ class Operand:
         return np.asarray(SimpleNamespace(__array_interface__=interface)).view(self.dtype)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Number:
     """A scalar that each call brings by value, in two slots."""
 
@@ -212,44 +280,3 @@ class Number:
 
 #: A scalar is read from memory (one per batch item), brought by each call, or fixed in the plan.
 Scalar: TypeAlias = Operand | Number | int
-
-
-class Scratch:
-    """Lays out the temporaries of one call within a single allocation."""
-
-    ALIGNMENT: Final = 256
-    LINE_BYTES: Final = 128
-
-    def __init__(self, slot: int) -> None:
-        self.slot = slot
-        self.size = 0
-        #: The bytes in use. They are fewer than `size` once a scope has ended.
-        self.taken = 0
-
-    @contextmanager
-    def scope(self) -> Iterator[None]:
-        """A block for steps whose temporaries are of no use to later steps."""
-        taken = self.taken
-        yield
-        self.taken = taken
-
-    def dense(self, shape: Shape, dtype: DType, order: Order = "C") -> Operand:
-        strides = dense_strides(shape, dtype.itemsize, order)
-        operand = Operand(self.slot, dtype, shape, strides, offset=self.taken)
-        self.taken += -(-operand.size * dtype.itemsize // self.ALIGNMENT) * self.ALIGNMENT
-        self.size = max(self.size, self.taken)
-        return operand
-
-    def like(self, matrices: Operand, dtype: DType | None = None) -> Operand:
-        """A packed temporary of the same shape, whose lines lie as those of the matrices do."""
-        down, across = map(abs, matrices.strides[-2:])
-        if (0 < down < across and matrices.shape[-2] > 1) or matrices.shape[-1] == 1:
-            flipped = matrices.transposed()
-            return self.packed(flipped.shape, dtype or matrices.dtype).transposed()
-        return self.packed(matrices.shape, dtype or matrices.dtype)
-
-    def packed(self, shape: Shape, dtype: DType) -> Operand:
-        """A temporary whose rows start on a pack's boundary, and long rows on a cache line's."""
-        is_long = shape[-1] * dtype.itemsize >= 8 * self.LINE_BYTES
-        padding = -shape[-1] % ((self.LINE_BYTES if is_long else PACK_BYTES) // dtype.itemsize)
-        return replace(self.dense((*shape[:-1], shape[-1] + padding), dtype), shape=shape)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
+
+from anyblas._core.records import record
 
 
 class Storage(Enum):
@@ -34,7 +36,7 @@ class Kind(Enum):
     HERMITIAN = auto()
 
 
-@dataclass(frozen=True)
+@record
 class Structure:
     """The stored elements are those with -above <= i - j <= below. No others are touched."""
 

@@ -1,13 +1,13 @@
-"""Element types, and the table of combinations that operations may use.
+"""The table of element types, for Python and for the kernels, and the sets that routines take.
 
 ml_dtypes, which has bfloat16, takes longer to import than all of anyblas. So types go by their
 names here, and it is imported only when that type itself is wanted.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib import import_module
-from typing import Any, Final, TypeAlias
+from typing import Any, Final, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,8 +24,46 @@ INT32: Final[DType] = np.dtype(np.int32)
 INT64: Final[DType] = np.dtype(np.int64)
 
 
+class ElementType(NamedTuple):
+    #: The C type in memory.
+    stored: str
+    #: The type in which arithmetic on it is done. None if it is only ever converted.
+    accumulator: DType | None = None
+    #: The C functions that convert it to and from that type. See types.h.
+    widen: str = "by_assignment"
+    narrow: str = "by_assignment"
+
+
+ELEMENT_TYPES: Final = {
+    "float16": ElementType("ushort", FLOAT32, "float_from_half", "half_from_float"),
+    "bfloat16": ElementType("ushort", FLOAT32, "float_from_bfloat", "bfloat_from_float"),
+    "float32": ElementType("float", FLOAT32),
+    "float64": ElementType("double", FLOAT64),
+    "complex64": ElementType("float2", COMPLEX64),
+    "complex128": ElementType("double2", COMPLEX128),
+    "int8": ElementType("signed char", INT32),
+    "int16": ElementType("short"),
+    "int32": ElementType("uint", INT32),  # Unsigned, so that overflow wraps and is not undefined.
+    "int64": ElementType("int64"),
+    "uint8": ElementType("uchar"),
+    "uint16": ElementType("ushort"),
+    "uint32": ElementType("uint"),
+    "uint64": ElementType("uint64"),
+    "bool": ElementType("uchar"),
+}
+#: How kernels name each type. None is 0, which the preprocessor gives to a name that it lacks.
+TYPE_NUMBERS: Final = {name: number for number, name in enumerate(ELEMENT_TYPES, 1)}
+
+
+@cache
 def type_named(name: str) -> DType:
     return np.dtype(import_module("ml_dtypes").bfloat16 if name == "bfloat16" else name)
+
+
+@cache
+def name_of(dtype: DType) -> str:
+    """NumPy takes microseconds to work out `dtype.name`."""
+    return dtype.name
 
 
 class Types:
@@ -35,7 +73,7 @@ class Types:
         self.names = names
 
     def __contains__(self, dtype: DType) -> bool:
-        return dtype.isnative and dtype.name in self.names
+        return dtype.isnative and name_of(dtype) in self.names
 
     def __iter__(self) -> Iterator[DType]:
         return map(type_named, self.names)
@@ -46,23 +84,23 @@ FLOATING_TYPES: Final = Types(*REAL_TYPES.names, "complex64", "complex128")
 SOLVER_TYPES: Final = Types(*FLOATING_TYPES.names[2:])
 FACTOR_TYPES: Final = Types(*FLOATING_TYPES.names, "int8")
 #: What an array of scalars may hold. It is converted to the accumulator's type before use.
-SCALAR_TYPES: Final = Types(
-    *FACTOR_TYPES.names, "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "bool"
-)
+SCALAR_TYPES: Final = Types(*ELEMENT_TYPES)
 
-_WIDENED: Final = {"float16": FLOAT32, "bfloat16": FLOAT32, "int8": INT32}
 _COMPONENT: Final = {COMPLEX64: FLOAT32, COMPLEX128: FLOAT64}
 
 
 @cache
 def accumulator_of(dtype: DType) -> DType:
     """The type in which arithmetic on `dtype` is done."""
-    return _WIDENED.get(dtype.name, dtype)
+    entry = ELEMENT_TYPES.get(dtype.name)
+    return dtype if entry is None or entry.accumulator is None else entry.accumulator
 
 
-def product_types(dtype: DType) -> list[DType]:
+@cache
+def product_types(dtype: DType) -> Sequence[DType]:
     """The types in which a product of such factors may be stored. The first is the default."""
-    return [INT32] if dtype == INT8 else [*dict.fromkeys((dtype, accumulator_of(dtype)))]
+    summed = accumulator_of(dtype)
+    return [summed] if dtype in (summed, INT8) else [dtype, summed]
 
 
 def real_of(dtype: DType) -> DType:

@@ -5,7 +5,8 @@ from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 
-from anyblas._core.errors import DeviceError
+from anyblas._core.errors import DeviceAbsentError, DeviceError
+from anyblas._core.memos import memo
 from anyblas._devices.device import HOST, Device, Place
 from anyblas._devices.forks import claim_driver
 
@@ -21,12 +22,13 @@ def backend(kind: str) -> ModuleType:
     try:
         return import_module(f"anyblas._devices.{kind}")
     except ImportError as error:
-        raise DeviceError(
+        raise DeviceAbsentError(
             f"{kind} devices need a package that is missing ({error}). "
             f"Install anyblas with {_INSTALL_HINTS[kind]}."
         ) from error
 
 
+@memo
 def open_indexed(kind: str, index: int) -> Place:
     module = backend(kind)
     names = [device.name for device in module.listing()]
@@ -62,7 +64,7 @@ def absences() -> dict[str, str]:
 def devices() -> list[Device]:
     """The devices that can be used here: CUDA's, then OpenCL's, then the host.
 
-    Each has a `name`, which `use_device` and `to_device` take, and a `description`.
+    Each has a `name`, which `use_device` and `to_device` take, a `description`, and `has_float64`.
     """
     found: list[Device] = []
     for kind in _INSTALL_HINTS:

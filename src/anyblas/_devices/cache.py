@@ -15,6 +15,8 @@ import platformdirs
 from anyblas._core.files import replace_file
 
 _CHECKSUM_BYTES = 32
+#: Past this size, the entries that have gone longest without use are deleted.
+MOST_BYTES = 1 << 30
 
 
 def cache_folder() -> Path:
@@ -35,10 +37,22 @@ def cached_binary(
     with suppress(OSError):
         entry = path.read_bytes()
         if entry[:_CHECKSUM_BYTES] == sha256(entry[_CHECKSUM_BYTES:]).digest():
+            with suppress(OSError):
+                os.utime(path)
             return entry[_CHECKSUM_BYTES:]
 
     binary = build()
     # Devices keep what they have loaded, so a folder that cannot be written costs only time.
     with suppress(OSError):
         replace_file(path, sha256(binary).digest() + binary)
+        _trim()
     return binary
+
+
+def _trim() -> None:
+    room = MOST_BYTES
+    stats = {path: path.stat() for path in entries()}
+    for path in sorted(stats, key=lambda path: -stats[path].st_mtime_ns):
+        room -= stats[path].st_size
+        if room < 0:
+            path.unlink(missing_ok=True)

@@ -3,25 +3,25 @@
 import threading
 from collections import deque
 from collections.abc import Sequence
-from ctypes import byref, c_size_t, c_void_p
 from functools import cache
 from typing import Any
 
 from cuda.bindings import driver
 from numpy.typing import NDArray
 
-from anyblas._core.errors import DeviceError
-from anyblas._core.plan import Kernel, Launch, Plan, Target
-from anyblas._devices.cuda_driver import Context, bare_function, call, failure
-from anyblas._devices.cuda_launch import bind
+from anyblas._core.errors import DeviceAbsentError, DeviceError
+from anyblas._core.kernels import Kernel, source_of
+from anyblas._core.plan import Launch, Plan
+from anyblas._core.target import Capability, Target, cuda_capabilities
+from anyblas._devices.cuda_driver import Context, call, is_capturing, recorded_event
+from anyblas._devices.cuda_launch import Function, bind, function_in
+from anyblas._devices.cuda_memory import PlainHeap, PoolHeap
 from anyblas._devices.device import Accelerator, Device, Program
 from anyblas._devices.forks import is_inherited
-from anyblas._devices.nvrtc import compile_cubins
-from anyblas._kernels import source_of
+from anyblas._devices.nvrtc import compile_images
 
-MOST_GROUPS = 2**31 - 1
-#: The share of a device's memory that the pool of temporaries keeps when it is idle.
-_RETAINED_SHARE = 1 / 64
+#: The oldest of NVIDIA's drivers for each major version of CUDA.
+_OLDEST_DRIVERS = {12: 525, 13: 580}
 #: From this version the driver says where a kernel's tensor maps lie among its arguments.
 _DRIVER_FOR_HOPPER = 12040
 _OPENING = threading.Lock()
@@ -34,7 +34,9 @@ def listing() -> list[Device]:
     except DeviceError:
         raise
     except RuntimeError as error:
-        raise DeviceError("CUDA needs a GPU with NVIDIA's driver, and found no driver.") from error
+        raise DeviceAbsentError(
+            "CUDA needs a GPU with NVIDIA's driver, and found no driver."
+        ) from error
     major, minor = divmod(call(driver.cuDriverGetVersion) // 10, 100)
     return [
         Device(f"cuda:{index}", f"{_model_of(index)}, CUDA driver {major}.{minor}")
@@ -62,33 +64,57 @@ def index_of_address(address: int) -> int:
     return int(call(driver.cuPointerGetAttribute, ordinal, address))
 
 
+def check_driver(version: int, package_version: int, *, is_hopper: bool) -> None:
+    """Versions are CUDA's own, such as 12040. A driver cannot load a later major version's code."""
+    has, needs = version // 1000, package_version // 1000
+    if has < needs:
+        release = _OLDEST_DRIVERS.get(needs, f"for CUDA {needs}")
+        other = f', or install the extra "cuda{has}" in its place' if has in _OLDEST_DRIVERS else ""
+        raise DeviceError(
+            f'the extra "cuda{needs}" needs NVIDIA\'s driver {release} or later, and this driver '
+            f"is for CUDA {has}. Update it{other}."
+        )
+    if is_hopper and version < _DRIVER_FOR_HOPPER:
+        raise DeviceError("CUDA on Hopper needs NVIDIA's driver 550 or later. Update it.")
+
+
+def _is_pinned(source: NDArray[Any]) -> bool:
+    kind = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE
+    return bool(call(driver.cuPointerGetAttributes, 1, [kind], source.ctypes.data)[0])
+
+
 def _model_of(index: int) -> str:
     name: bytes = call(driver.cuDeviceGetName, 128, call(driver.cuDeviceGet, index))
     return name.partition(b"\0")[0].decode()
 
 
 class CudaDevice(Accelerator):
+    index: int
+
     def __init__(self, index: int) -> None:
         self.index = index
         self.name = f"cuda:{index}"
         self._handle = call(driver.cuDeviceGet, index)
         self._context = Context(int(call(driver.cuDevicePrimaryCtxRetain, self._handle)))
         major, minor = (self.attribute(f"COMPUTE_CAPABILITY_{x}") for x in ("MAJOR", "MINOR"))
-        if major == 9 and call(driver.cuDriverGetVersion) < _DRIVER_FOR_HOPPER:
-            raise DeviceError("CUDA on Hopper needs NVIDIA's driver 550 or later. Update it.")
+        check_driver(call(driver.cuDriverGetVersion), driver.CUDA_VERSION, is_hopper=major == 9)
         self.target = Target(
             language="cuda",
             kind="gpu",
             architecture=f"sm_{major}{minor}",
             model=_model_of(index),
+            capabilities=cuda_capabilities(10 * major + minor),
+            warp_size=self.attribute("WARP_SIZE"),
+            unit_local_bytes=self.attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR"),
             units=self.attribute("MULTIPROCESSOR_COUNT"),
             max_group_size=self.attribute("MAX_THREADS_PER_BLOCK"),
             local_bytes=self.attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
             cache_bytes=self.attribute("L2_CACHE_SIZE"),
         )
-        self._total_bytes = int(call(driver.cuDeviceTotalMem, self._handle))
-        self._pool = self._create_pool()
-        self._functions: dict[Kernel, int] = {}
+        heap = PoolHeap if self.attribute("MEMORY_POOLS_SUPPORTED") else PlainHeap
+        with self.current():
+            self.heap = heap(index, int(call(driver.cuDeviceTotalMem, self._handle)))
+        self._functions: dict[Kernel, Function] = {}
         self._modules: dict[str, Any] = {}
         self._kept: deque[tuple[Any, object]] = deque()
         self._keeping = threading.Lock()
@@ -102,54 +128,47 @@ class CudaDevice(Accelerator):
         return self._context
 
     def load(self, plan: Plan) -> Program:
-        overlaps = self.target.cuda_capability >= 90
-        with self.current():
-            self._compile(plan)
-            launchers = [
-                bind(
-                    launch,
-                    self._function_for(launch),
-                    range(first, min(first + MOST_GROUPS, launch.groups)),
-                    self._context,
-                    starts_early=overlaps and position > 0 and launch.starts_early,
-                )
-                for position, launch in enumerate(plan.launches)
-                for first in range(0, launch.groups, MOST_GROUPS)
-            ]
+        functions = self._functions
+        if new := [each for each in plan.launches if each.kernel not in functions]:
+            self._load_functions(new)
+        can_start_early = Capability.EARLY_START in self.target.capabilities
+        return bind(plan.launches, functions, self._context, can_start_early)
+
+    def with_workspace(self, program: Program, plan: Plan) -> Program:
+        size, heap, context = plan.workspace_bytes, self.heap, self._context
 
         def run(values: list[Any], owners: Sequence[Any], stream: int) -> None:
-            with self.current():
-                scratch = self._allocate(plan.scratch_bytes, stream) if plan.scratch_bytes else 0
-                values = [*values, scratch]
+            with context:
+                address = heap.allocate(size, stream)
                 try:
-                    for launcher in launchers:
-                        launcher(values, owners, stream)
+                    program([*values, address], owners, stream)
                 finally:
-                    if scratch:
-                        _free(scratch, stream)
+                    heap.free(address, stream)
 
-        is_simple = len(launchers) == 1 and plan.scratch_slot not in plan.slots_in_memory
-        return launchers[0] if is_simple else run
+        return run
 
     def allocate(self, size: int, stream: int) -> int:
         with self.current():
-            return self._allocate(max(size, 1), stream)
+            return self.heap.allocate(max(size, 1), stream)
 
     def free(self, address: int, stream: int) -> None:
         if not is_inherited("cuda"):
             with self.current():
-                _free(address, stream)
+                self.heap.free(address, stream)
 
     def upload(self, address: int, source: NDArray[Any], stream: int) -> None:
-        """Copy a contiguous array to the device. Pageable memory is free for reuse on return."""
+        """Copy a contiguous array to the device. The array is free for reuse on return."""
         self.refuse_capture(stream)
         with self.current():
+            if _is_pinned(source):  # The driver would read it only when the stream gets there.
+                source = source.copy(order="K")
             call(driver.cuMemcpyHtoDAsync, address, source.ctypes.data, source.nbytes, stream)
 
-    def refuse_capture(self, stream: int) -> None:
+    def is_capturing(self, stream: int) -> bool:
+        if not stream:  # The default stream cannot be captured.
+            return False
         with self.current():
-            if self._is_capturing(stream):
-                raise DeviceError("a CUDA graph cannot capture a host array. Move it to the GPU.")
+            return is_capturing(stream)
 
     def download(self, address: int, owner: Any, destination: NDArray[Any], stream: int) -> None:
         with self.current():
@@ -166,74 +185,29 @@ class CudaDevice(Accelerator):
             call(driver.cuCtxSynchronize)
 
     def order(self, earlier: int, later: int) -> None:
-        """Make what `later` is given from now on wait for what `earlier` has now."""
         if earlier != later:
             with self.current():
-                event = self._mark(earlier)
+                event = recorded_event(earlier)
                 call(driver.cuStreamWaitEvent, later, event, 0)
                 call(driver.cuEventDestroy, event)
 
     def keep_alive(self, owner: object, stream: int) -> None:
-        """Hold `owner` until the stream's present work is done, and a later call notices."""
+        """It is let go when a later call notices that the work is done."""
         with self.current(), self._keeping:
-            if self._is_capturing(stream):
+            if is_capturing(stream):
                 return  # A graph's arrays are for its owner to keep.
             while self._kept and not driver.cuEventQuery(self._kept[0][0])[0]:
                 call(driver.cuEventDestroy, self._kept.popleft()[0])
-            self._kept.append((self._mark(stream), owner))
+            self._kept.append((recorded_event(stream), owner))
 
-    @staticmethod
-    def _mark(stream: int) -> Any:
-        event = call(driver.cuEventCreate, driver.CUevent_flags.CU_EVENT_DISABLE_TIMING.value)
-        call(driver.cuEventRecord, event, stream)
-        return event
-
-    @staticmethod
-    def _is_capturing(stream: int) -> bool:
-        return bool(call(driver.cuStreamIsCapturing, stream))
-
-    def _allocate(self, size: int, stream: int) -> int:
-        address, allocate = c_void_p(), bare_function("cuMemAllocFromPoolAsync")
-        status = driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY
-        if size <= self._total_bytes:  # A larger one might not even fit in a size_t.
-            status = allocate(byref(address), c_size_t(size), self._pool, c_void_p(stream))
-        if status:
-            raise failure(status, f"allocating {size:,} bytes on {self.name}")
-        return address.value or 0
-
-    def _create_pool(self) -> c_void_p:
-        properties = driver.CUmemPoolProps()
-        properties.allocType = driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
-        properties.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
-        properties.location.id = self.index
-        retained = int(self._total_bytes * _RETAINED_SHARE)
-        threshold = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
+    def _load_functions(self, launches: list[Launch]) -> None:
+        """Other threads may be adding theirs."""
+        sources = {each.kernel: source_of(each.kernel) for each in launches}
+        new = [each for each in {*sources.values()} if each not in self._modules]
+        images = compile_images(new, self.target.architecture)
         with self.current():
-            pool = call(driver.cuMemPoolCreate, properties)
-            call(driver.cuMemPoolSetAttribute, pool, threshold, driver.cuuint64_t(retained))
-        return c_void_p(int(pool))
-
-    def _compile(self, plan: Plan) -> None:
-        """Load those of the plan's kernels that are new. Other threads may be adding theirs."""
-        kernels = [each.kernel for each in plan.launches if each.kernel not in self._functions]
-        sources = [each for each in {*map(source_of, {*kernels})} if each not in self._modules]
-        cubins = compile_cubins(sources, self.target.architecture)
-        for source, cubin in zip(sources, cubins, strict=True):
-            self._modules[source] = call(driver.cuModuleLoadData, cubin)
-
-    def _function_for(self, launch: Launch) -> int:
-        kernel = launch.kernel
-        if kernel not in self._functions:
-            source = source_of(kernel)
-            function = call(
-                driver.cuModuleGetFunction, self._modules[source], kernel.entry.encode()
-            )
-            limit = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-            call(driver.cuFuncSetAttribute, function, limit, launch.dynamic_local_bytes)
-            self._functions[kernel] = int(function)
-        return self._functions[kernel]
-
-
-def _free(address: int, stream: int) -> None:
-    # This fails only after an earlier failure, which is the one to report.
-    bare_function("cuMemFreeAsync")(c_void_p(address), c_void_p(stream))
+            for source, image in zip(new, images, strict=True):
+                self._modules[source] = call(driver.cuModuleLoadData, image)
+            for launch in launches:
+                module = self._modules[sources[launch.kernel]]
+                self._functions[launch.kernel] = function_in(module, launch)

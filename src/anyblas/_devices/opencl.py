@@ -16,18 +16,34 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from anyblas._core.errors import DeviceError, DeviceMemoryError
-from anyblas._core.plan import Kernel, Launch, Plan, Target
+from anyblas._core.errors import (
+    DeviceAbsentError,
+    DeviceError,
+    DeviceMemoryError,
+    GroupTooLargeError,
+)
+from anyblas._core.kernels import Kernel, source_of
+from anyblas._core.plan import Launch, Plan
+from anyblas._core.target import Capability, Target
+from anyblas._core.types import FLOAT64
 from anyblas._devices.cache import cached_binary
 from anyblas._devices.device import Accelerator, Device, Program
-from anyblas._devices.opencl_arguments import BUFFER_SPAN, TABLES, Parameter, parameters_of
+from anyblas._devices.opencl_arguments import (
+    BUFFER_SPAN,
+    TABLES,
+    Parameter,
+    in_segments,
+    parameters_of,
+    segment_sizes,
+)
 from anyblas._devices.packing import pack_words
-from anyblas._kernels import source_of
 
 #: Drivers differ in the longest launch that they take. All take this.
 MOST_THREADS = 2**30
-#: Scratch memory up to this size is kept for a queue's next call, since buffers are slow to make.
+#: Workspace up to this size is kept for a queue's next call, since buffers are slow to make.
 _RETAINED_BYTES = 64 << 20
+#: OpenCL 1.2 has no question for it but through extensions.
+_USUAL_WARP_SIZE = 32
 _OPTIONS = "-cl-std=CL1.2 -w"
 _BYTES = np.dtype(np.void)
 #: A simulator may claim both. It then counts as a GPU.
@@ -65,7 +81,7 @@ def _hardware() -> list[Any]:
             with suppress(cl.Error):
                 found += platform.get_devices()
     if not found:
-        raise DeviceError(
+        raise DeviceAbsentError(
             "OpenCL has no device. Install your GPU's OpenCL driver, or one for the CPU such as "
             "PoCL (pocl-opencl-icd on Debian and Ubuntu)."
         )
@@ -75,7 +91,11 @@ def _hardware() -> list[Any]:
 
 def listing() -> list[Device]:
     return [
-        Device(f"opencl:{index}", f"{device.name.strip()}, {device.platform.name}")
+        Device(
+            f"opencl:{index}",
+            f"{device.name.strip()}, {device.platform.name}",
+            _target_of(device).has_type(FLOAT64),
+        )
         for index, device in enumerate(_hardware())
     ]
 
@@ -104,20 +124,26 @@ def open_devices() -> list["OpenclDevice"]:
 
 
 def _target_of(hardware: Any) -> Target:
-    architecture = ""
+    architecture, warp_size = "", _USUAL_WARP_SIZE
     if "cl_nv_device_attribute_query" in hardware.extensions:
         major, minor = hardware.compute_capability_major_nv, hardware.compute_capability_minor_nv
-        architecture = f"sm_{major}{minor}"
+        architecture, warp_size = f"sm_{major}{minor}", hardware.warp_size_nv
+    elif "cl_amd_device_attribute_query" in hardware.extensions:
+        warp_size = hardware.wavefront_width_amd
+    has_float64 = "cl_khr_fp64" in hardware.extensions
     return Target(
         language="opencl",
         kind="cpu" if hardware.type & _BOTH_KINDS == cl.device_type.CPU else "gpu",
         architecture=architecture,
         model=hardware.name.strip(),
+        capabilities=frozenset({Capability.FLOAT64} if has_float64 else ()),
         units=hardware.max_compute_units,
+        warp_size=warp_size,
         max_group_size=min(hardware.max_work_group_size, hardware.max_work_item_sizes[0]),
         local_bytes=hardware.local_mem_size,
+        unit_local_bytes=hardware.local_mem_size,  # OpenCL tells no more than that.
         cache_bytes=hardware.global_mem_cache_size,
-        has_float64="cl_khr_fp64" in hardware.extensions,
+        largest_allocation=hardware.max_mem_alloc_size,
     )
 
 
@@ -126,31 +152,47 @@ class OpenclDevice(Accelerator):
         self.context = context
         self.hardware = hardware
         known = _hardware()
-        self.name = f"opencl:{known.index(hardware)}" if hardware in known else "opencl"
+        self.index = known.index(hardware) if hardware in known else None
+        self.name = "opencl" if self.index is None else f"opencl:{self.index}"
         self.target = _target_of(hardware)
         #: For arrays that bring no queue of their own.
         self.queue = cl.CommandQueue(context, hardware)
         self._programs: dict[str, Any] = {}
         self._kernels: dict[Kernel, Any] = {}
         #: A kernel object holds its arguments, so one thread at a time may use it.
-        self._launching, self._building = threading.Lock(), threading.Lock()
+        self._launching, self._building = threading.RLock(), threading.Lock()
         self._retained: tuple[Submission, Any] | None = None
 
     def load(self, plan: Plan) -> Program:
+        launches = in_segments(plan)
         with self._building, reporting("building a kernel"):
-            launchers = [self._launcher(launch) for launch in plan.launches]
-        slots = plan.slots_in_memory - {plan.scratch_slot}
-        listed = slots.intersection(launch.listed_slot for launch in plan.launches)
+            launchers = [self._launcher(launch) for launch in launches]
+        memories = [each for launch in launches for each in launch.memories]
+        slots = {each.slot for each in memories if each.slot is not None}
+        listed = {each.slot for each in memories if each.slot is not None and each.table}
 
         def run(values: list[Any], owners: Sequence[Any], submission: Submission) -> None:
+            buffers = {slot: owners[slot][0] for slot in slots}
+            if listed:
+                buffers[TABLES] = owners[min(listed)][2]
             with self._launching, reporting("launching a kernel"):
-                scratch = self._scratch(plan.scratch_bytes, submission)
-                buffers = {slot: owners[slot][0] for slot in slots} | {plan.scratch_slot: scratch}
-                if listed:
-                    buffers[TABLES] = owners[min(listed)][2]
-                values = [*values, 0]
-                for launcher in launchers:
-                    launcher(values, buffers, submission)
+                try:
+                    for launcher in launchers:
+                        launcher(values, buffers, submission)
+                except cl.MemoryError:  # Some drivers allocate a buffer only on its first use.
+                    with self.allocating(max(x.size for x in buffers.values() if x is not None)):
+                        raise
+
+        return run
+
+    def with_workspace(self, program: Program, plan: Plan) -> Program:
+        first, *others = sizes = segment_sizes(plan)
+
+        def run(values: list[Any], owners: Sequence[Any], submission: Submission) -> None:
+            owners = [*owners, *[None] * (plan.workspace_slot - len(owners))]
+            with self._launching:  # The next call finds the retained buffer's last event.
+                buffers = self._workspace(first, submission), *map(self._new_buffer, others)
+                program(values + [0] * len(sizes), [*owners, *zip(buffers)], submission)
 
         return run
 
@@ -158,6 +200,12 @@ class OpenclDevice(Accelerator):
         parameters = parameters_of(launch)
         kernel, makers = self._kernel_for(launch.kernel, parameters), [x.make for x in parameters]
         size, most = launch.group_size, MOST_THREADS // launch.group_size
+        if size > (limit := self.largest_group(kernel)):
+            raise GroupTooLargeError(
+                f"{self.name} runs the kernel {launch.kernel.entry} in groups of at most {limit}, "
+                f"and it needs {size}.",
+                limit,
+            )
 
         def launcher(values: list[Any], buffers: dict[int, Any], submission: Submission) -> None:
             arguments = [make(values, buffers) for make in makers]
@@ -183,14 +231,21 @@ class OpenclDevice(Accelerator):
                 is_blocking=True,
             )
 
+    def finish(self, stream: Submission) -> None:
+        with reporting("waiting for a queue"):
+            stream.queue.finish()
+
+    def order(self, earlier: Submission, later: Submission) -> None:
+        if earlier.queue != later.queue:
+            later.events.append(cl.enqueue_marker(earlier.queue))
+            earlier.queue.flush()
+
     def forget_kernels(self) -> None:
         with self._building:
             self._programs.clear()
             self._kernels.clear()
 
-    def _scratch(self, size: int, submission: Submission) -> Any:
-        if size == 0:
-            return None
+    def _workspace(self, size: int, submission: Submission) -> Any:
         buffer = None
         if self._retained:
             previous, retained = self._retained
@@ -198,11 +253,37 @@ class OpenclDevice(Accelerator):
                 submission.events += previous.events
                 buffer = retained
         if buffer is None:
-            with reporting(f"allocating {size:,} bytes on {self.name}"):
-                buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
+            buffer = self._new_buffer(size)
         if size <= _RETAINED_BYTES:
             self._retained = submission, buffer
         return buffer
+
+    def _new_buffer(self, size: int) -> Any:
+        with self.allocating(size):
+            return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
+
+    @contextmanager
+    def allocating(self, size: int) -> Iterator[None]:
+        """A block that makes a buffer. Some drivers grant more than the limit that they state."""
+        action, limit = f"allocating {size:,} bytes on {self.name}", self.target.largest_allocation
+        try:
+            with reporting(action):
+                yield
+        except DeviceError as error:
+            if limit is None or size <= limit:
+                raise
+            raise DeviceMemoryError(
+                f"OpenCL failed in {action}, which allocates at most {limit:,} at once. "
+                "Split the problem."
+            ) from error
+
+    def largest_group(self, kernel: Any) -> int:
+        """It may be below the device's, for a kernel that takes many registers."""
+        if self.target.architecture.startswith("sm_"):
+            # NVIDIA's driver answers 256 for every kernel, yet fits each to the size it requires.
+            return self.target.max_group_size
+        size = cl.kernel_work_group_info.WORK_GROUP_SIZE
+        return int(kernel.get_work_group_info(size, self.hardware))
 
     def _kernel_for(self, kernel: Kernel, parameters: list[Parameter]) -> Any:
         if kernel not in self._kernels:

@@ -2,11 +2,13 @@
 
 import struct
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+from anyblas._core.arguments import Argument, Memory, TensorMap, Value
 from anyblas._core.operand import Number
-from anyblas._core.plan import Argument, Launch, Memory, TensorMap, Value
-from anyblas._devices.packing import PART_FORMATS, pack_words, table_words
+from anyblas._core.plan import Launch, Plan
+from anyblas._devices.packing import PART_FORMATS, pack_words, table_words, words_of
 
 #: An address is a buffer's handle times this, plus an offset, so that overlaps can be computed.
 BUFFER_SPAN = 1 << 64
@@ -20,9 +22,37 @@ class Parameter(NamedTuple):
     is_buffer: bool = False
 
 
+def segment_sizes(plan: Plan) -> list[int]:
+    """The bytes of each buffer of the workspace."""
+    whole, last = divmod(plan.workspace_bytes, plan.segment_bytes or plan.workspace_bytes + 1)
+    return [plan.segment_bytes or 0] * whole + ([last] if last else [])
+
+
+def in_segments(plan: Plan) -> Sequence[Launch]:
+    """The launches, with a slot for each segment of the workspace."""
+    sizes = segment_sizes(plan)
+    if len(sizes) <= 1:
+        return plan.launches
+
+    def moved(argument: Any) -> Any:
+        if isinstance(argument, Value):
+            return replace(argument, memory=moved(argument.memory))
+        if not (isinstance(argument, Memory) and argument.slot == plan.workspace_slot):
+            return argument
+        length = sizes[0] // argument.itemsize
+        segment = min(argument.offset // length, len(sizes) - 1)  # An empty view may be at the end.
+        offset = argument.offset - segment * length
+        return replace(argument, slot=plan.workspace_slot + segment, offset=offset)
+
+    return [
+        replace(launch, arguments={name: moved(x) for name, x in launch.arguments.items()})
+        for launch in plan.launches
+    ]
+
+
 def parameters_of(launch: Launch) -> list[Parameter]:
     """All after the first."""
-    has_tables = launch.listed_slot is not None
+    has_tables = launch.has_tables
     parameters = [_buffer(TABLES)] if has_tables else []
     for argument in launch.arguments.values():
         parameters += _of_argument(argument, has_tables)
@@ -38,7 +68,7 @@ def _of_argument(argument: Argument, has_tables: bool) -> list[Parameter]:
         return [_buffer(argument.slot), _layout(argument, has_tables)]
     if not isinstance(argument, Value):
         assert not isinstance(argument, TensorMap)
-        words = pack_words(argument)
+        words = pack_words(*words_of(argument, has_tables))
         return [Parameter(lambda values, buffers: words)]
 
     layout = _layout(argument.memory, has_tables).make
@@ -55,8 +85,8 @@ def _of_argument(argument: Argument, has_tables: bool) -> list[Parameter]:
 
 
 def _layout(memory: Memory, has_tables: bool) -> Parameter:
-    slot, offset, rest = memory.slot, memory.layout[0], pack_words(memory.layout[1:])
-    table = pack_words((0, *table_words(memory))) if has_tables else b""
+    slot, offset, rest = memory.slot, memory.offset, pack_words(*memory.words[1:])
+    table = pack_words(0, *table_words(memory)) if has_tables else b""
     pack = struct.Struct(f"={len(table)}sq{len(rest)}s").pack
 
     def layout(values: Sequence[Any], buffers: dict[int, Any]) -> bytes:

@@ -1,12 +1,13 @@
-"""The bytes of a kernel's arguments, as formats for the struct module."""
+"""What CUDA and OpenCL share in the bytes of a kernel's arguments."""
 
 import struct
 from typing import Final
 
-from anyblas._core.plan import Memory
+from anyblas._core.arguments import Batch, Memory
 from anyblas._core.types import FLOAT32, FLOAT64, INT32
 
-#: The format of each part of a scalar.
+WORD_BYTES: Final = 8
+#: The format of each part of a scalar, for the struct module.
 PART_FORMATS: Final = {FLOAT32: "f", FLOAT64: "d", INT32: "i"}
 
 
@@ -15,6 +16,13 @@ def table_words(memory: Memory) -> tuple[int, int]:
     return (memory.table.offset, memory.itemsize.bit_length() - 1) if memory.table else (0, -1)
 
 
-def pack_words(words: int | tuple[int, ...]) -> bytes:
-    words = words if isinstance(words, tuple) else (words,)
+def words_of(argument: int | tuple[int, ...] | Batch, has_tables: bool) -> tuple[int, ...]:
+    """The int64s of an argument that is the same in every call."""
+    if isinstance(argument, Batch):
+        words = argument.count, *argument.shape
+        return (*words, 0) if has_tables else words
+    return argument if isinstance(argument, tuple) else (argument,)
+
+
+def pack_words(*words: int) -> bytes:
     return struct.pack(f"={len(words)}q", *words)

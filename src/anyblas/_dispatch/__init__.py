@@ -1,5 +1,5 @@
-"""From a routine's arguments to work on a device.
+"""From a routine's arguments to work on a device, in three steps that can be taken apart.
 
-A call reads each argument's form and address. The forms and flags find a `PreparedCall` in a
-bounded cache. Only the first call with them checks its arguments and describes its operation.
+`Routine.infer` checks shapes, types and flags, and needs no memory. `planning` turns its operation
+into a plan. A `PreparedCall` runs that plan on a call's addresses, and is kept for equal forms.
 """

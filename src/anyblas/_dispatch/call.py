@@ -1,17 +1,17 @@
-"""The validator through which a routine turns its arguments into an operation's operands."""
+"""Inference: the checks through which a routine turns its arguments into operands."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from anyblas._arrays import describe_named
-from anyblas._arrays.library import Library
+from anyblas._arrays.library import Description
 from anyblas._core.errors import DeviceError
-from anyblas._core.operand import Number, Operand, Order, Scalar, Shape, dense_strides
+from anyblas._core.operand import Operand, Order, Scalar, Shape, dense_strides
 from anyblas._core.overlap import overlaps_itself
+from anyblas._core.records import record
 from anyblas._core.types import (
+    FLOAT64,
     FLOATING_TYPES,
     INT32,
     SCALAR_TYPES,
@@ -26,14 +26,19 @@ from anyblas._dispatch.signature import Signature
 
 #: What an operand with so many axes of its own is called.
 _ITEMS = ("a number or an array", "a vector", "a matrix", "of shape (channels, height, width)")
+#: As many as NumPy can broadcast.
+_MOST_BATCH_AXES = 32
 
 
-@dataclass(frozen=True)
+#: What inference knows of an argument: an array's description, `float`, `complex` or None.
+Given: TypeAlias = Description | type | None
+
+
+@record
 class Array:
     """An array argument, as it was given or as it will be allocated."""
 
     name: str
-    library: Library
     place: Place
     operand: Operand
     unwritable: str | None = None
@@ -51,23 +56,26 @@ class Call:
     broadcast to the batch, and records what a call will have to do about it.
     """
 
-    def __init__(self, signature: Signature, forms: Sequence[Any]) -> None:
-        self.signature = signature
-        self._forms = dict(zip(signature.parameters, forms, strict=True))
-        self._slots = {name: slot for slot, name in enumerate(signature.parameters)}
+    def __init__(
+        self, signature: Signature, given: Sequence[Given], only_order: Order | None = None
+    ) -> None:
+        """`given` follows the parameters. New results have `only_order`, if it is set."""
+        self.signature, self._only_order = signature, only_order
+        self._given = dict(zip(signature.parameters, given, strict=True))
         self.arrays = {
-            name: self._describe(name, form)
-            for name, form in self._forms.items()
-            if isinstance(form, tuple)
+            name: Array(name, each.place, each.operand.in_slot(slot), each.unwritable)
+            for slot, (name, each) in enumerate(self._given.items())
+            if isinstance(each, Description)
         }
         #: How many of each array's last axes are not batch axes.
-        self.ranks = signature.operands | self._rank_of_sides()
+        self.ranks = signature.operands | self._rank_of_rhs()
         self._check_operands_are_arrays()
         operands = [self.arrays[name] for name in signature.operands if name in self.arrays]
         #: The array whose library, device and type the others follow.
         self.first = operands[0]
         self.dtype = self.first.operand.dtype
         self._check_places()
+        self._check_device_has_types()
         self.batch = self._broadcast(operands)
 
         self._taken: dict[str, None] = {}
@@ -77,17 +85,24 @@ class Call:
         self.written: list[Array] = []
         self.allocated: list[tuple[Array, Order]] = []
 
+    @property
+    def results(self) -> list[Operand]:
+        """What the routine returns, in order, whether it is given or new."""
+        arrays = self.arrays | {each.name: each for each, _ in self.allocated}
+        return [arrays[name].operand for name in self.signature.outs]
+
     def refuse(self, kind: type[Exception], complaint: str) -> Exception:
         return kind(f"{self.signature.name}: {complaint}")
 
     def has(self, name: str) -> bool:
-        return self._forms[name] is not None
+        return self._given[name] is not None
 
     def flag(self, name: str, given: object, choices: Sequence[str]) -> str:
         """The choice that was given, in either letter case."""
-        for choice in choices:
-            if isinstance(given, str) and given.lower() == choice.lower():
-                return choice
+        if isinstance(given, str):
+            for choice in choices:
+                if given.lower() == choice.lower():
+                    return choice
         kind = ValueError if isinstance(given, str) else TypeError
         raise self.refuse(
             kind, f"{name} is {given!r}, but must be {_listed([*map(repr, choices)])}"
@@ -97,7 +112,6 @@ class Call:
         if self.dtype not in allowed:
             complaint = f"has type {self.dtype}, but must be {_listed(allowed.names)}"
             raise self.refuse(TypeError, f"{self.first.name} {complaint}")
-        self._check_device_has(self.dtype)
 
     def operand(self, name: str, core: Shape | None = None, dtype: DType | None = None) -> Operand:
         """An operand of the call's type or of `dtype`, whose last axes are `core` if given."""
@@ -150,20 +164,21 @@ class Call:
             raise self.refuse(TypeError, complaint)
         if self.has("beta"):
             label = self.signature.name
-            self.checks.append(numbers.must_be_zero(self._slots["beta"], f"{label}: {complaint}"))
+            self.checks.append(
+                numbers.must_be_zero(self.signature.slots["beta"], f"{label}: {complaint}")
+            )
         return 0, None
 
     def scalar(self, name: str, *, real: bool = False) -> Scalar:
         """A number or an array of them, which converts to the accumulator's type."""
         if name in self.arrays:
             return self.scalar_array(name, (), real=real)
-        form, slot = self._forms[name], self._slots[name]
-        if form is None:
+        kind = self._given[name]
+        if kind is None:
             raise self.refuse(TypeError, f"{name} is None, but must be a number or an array")
-        self._check_realness(name, form is complex, real)
-        number = Number(slot, self.signature.imaginary_slot(slot))
-        label, dtype = f"{self.signature.name}: {name}", accumulator_of(self.dtype)
-        self.checks.append(numbers.conversion(label, number, dtype, given_complex=form is complex))
+        self._check_realness(name, kind is complex, real)
+        number, check = numbers.conversion(self.signature, name, self.dtype, kind is complex)
+        self.checks.append(check)
         return number
 
     def value(self, name: str) -> Scalar:
@@ -183,8 +198,9 @@ class Call:
             complaint = f"{name} has type {operand.dtype}, which does not convert to {dtype}"
             raise self.refuse(TypeError, complaint)
         self._check_realness(name, is_complex(operand.dtype), real)
-        if self.arrays[name].place is not HOST:
-            self._check_device_has(operand.dtype)
+        if self.arrays[name].place is HOST and numbers.can_overflow(operand.dtype, dtype):
+            label = f"{self.signature.name}: {name}"
+            self.checks.append(numbers.array_conversion(label, operand, dtype))
         shape, split = self.batch + core, max(0, operand.rank - len(core))
         pairs = zip(operand.shape[:split][::-1], self.batch[::-1], strict=False)
         fits = split <= len(self.batch) and all(size in (1, whole) for size, whole in pairs)
@@ -234,33 +250,25 @@ class Call:
         return array.operand
 
     def _allocate(self, name: str, shape: Shape, dtype: DType, order: Order) -> Operand:
-        library, place = self.first.library, self.first.place
-        order = library.order_of_results(order)
+        order = self._only_order or order
         strides = dense_strides(shape, dtype.itemsize, order)
-        operand = Operand(self._slots[name], dtype, shape, strides)
-        self.allocated.append(
-            (Array(name, library.library_of_results(place), place, operand), order)
-        )
+        operand = Operand(self.signature.slots[name], dtype, shape, strides)
+        self.allocated.append((Array(name, self.first.place, operand), order))
         return operand
 
-    def _describe(self, name: str, form: Any) -> Array:
-        found = describe_named(form, f"{self.signature.name}: {name}")
-        operand = replace(found.operand, slot=self._slots[name])
-        return Array(name, form[0], found.place, operand, found.unwritable)
-
-    def _rank_of_sides(self) -> dict[str, int]:
-        name, first = self.signature.sides, next(iter(self.signature.operands))
+    def _rank_of_rhs(self) -> dict[str, int]:
+        name, first = self.signature.rhs, next(iter(self.signature.operands))
         if name not in self.arrays or first not in self.arrays:
             return {}
-        sides, matrix = self.arrays[name].operand, self.arrays[first].operand
-        if sides.rank > 1 and sides.rank == matrix.rank - 1:
+        rhs, matrix = self.arrays[name].operand, self.arrays[first].operand
+        if rhs.rank > 1 and rhs.rank == matrix.rank - 1:
             raise self.refuse(
                 ValueError,
-                f"{name} has shape {sides.shape}, which beside {first} of shape {matrix.shape} "
+                f"{name} has shape {rhs.shape}, which beside {first} of shape {matrix.shape} "
                 f"could be a batch of vectors or of matrices. Write {name}[..., None] or "
                 f"{name}[None]",
             )
-        return {name: 1} if sides.rank == 1 else {}
+        return {name: 1} if rhs.rank == 1 else {}
 
     def _check_operands_are_arrays(self) -> None:
         for position, (name, rank) in enumerate(self.ranks.items()):
@@ -295,6 +303,15 @@ class Call:
             each.name: each.operand.shape[: each.operand.rank - self.ranks[each.name]]
             for each in operands
         }
+        for name, batch in batches.items():
+            if len(batch) > _MOST_BATCH_AXES:
+                raise self.refuse(
+                    ValueError,
+                    f"{name} has {len(batch)} batch axes, but may have at most {_MOST_BATCH_AXES}. "
+                    "Merge some with reshape",
+                )
+        if len(distinct := {*batches.values()}) == 1:
+            return distinct.pop()
         try:
             return np.broadcast_shapes(*batches.values())
         except ValueError:
@@ -308,9 +325,11 @@ class Call:
             reason = "" if real else f" for {self.dtype} operands"
             raise self.refuse(TypeError, f"{name} is complex, but must be real{reason}")
 
-    def _check_device_has(self, dtype: DType) -> None:
+    def _check_device_has_types(self) -> None:
         place = self.first.place
-        if isinstance(place, Accelerator) and not place.target.has_type(dtype):
-            raise self.refuse(
-                DeviceError, f"{place.name} has no {dtype}. Use single precision, or another device"
-            )
+        if not isinstance(place, Accelerator) or place.target.has_type(FLOAT64):
+            return
+        for each in self.arrays.values():
+            if each.place is place and not place.target.has_type(dtype := each.operand.dtype):
+                complaint = f"{place.name} has no {dtype}. Use single precision, or another device"
+                raise self.refuse(DeviceError, complaint)

@@ -1,32 +1,30 @@
 """The arguments that a routine takes, in the order of their slots."""
 
-from dataclasses import dataclass
 
-
-@dataclass(frozen=True)
 class Signature:
-    name: str
-    #: Each operand, with the number of its last axes that are not batch axes.
-    operands: dict[str, int]
-    #: Numbers, or arrays that broadcast to the batch.
-    scalars: tuple[str, ...] = ()
-    #: How many arrays it returns. Each has an entry of `out`.
-    results: int = 1
-    #: The operand, if any, that holds right-hand sides: a matrix of them, or one vector.
-    sides: str | None = None
+    def __init__(
+        self,
+        name: str,
+        operands: dict[str, int],
+        scalars: tuple[str, ...] = (),
+        results: int = 1,
+        rhs: str | None = None,
+    ) -> None:
+        self.name = name
+        #: Each operand, with the number of its last axes that are not batch axes.
+        self.operands = operands
+        #: Numbers, or arrays that broadcast to the batch.
+        self.scalars = scalars
+        #: How many arrays it returns. Each has an entry of `out`.
+        self.results = results
+        #: The operand, if any, that holds right-hand sides: a matrix of them, or one vector.
+        self.rhs = rhs
 
-    @property
-    def outs(self) -> tuple[str, ...]:
-        return ("out",) if self.results == 1 else tuple(f"out[{i}]" for i in range(self.results))
-
-    @property
-    def parameters(self) -> tuple[str, ...]:
-        return (*self.operands, *self.scalars, *self.outs)
+        self.outs = ("out",) if results == 1 else tuple(f"out[{i}]" for i in range(results))
+        self.parameters = (*operands, *scalars, *self.outs)
+        self.slots = {name: slot for slot, name in enumerate(self.parameters)}
+        #: After the parameters' slots come those of the numbers' imaginary parts, and then this.
+        self.workspace_slot = len(self.parameters) + len(operands) + len(scalars)
 
     def imaginary_slot(self, slot: int) -> int:
-        """Where a call keeps the imaginary part of the number in `slot`."""
         return len(self.parameters) + slot
-
-    @property
-    def scratch_slot(self) -> int:
-        return len(self.parameters) + len(self.operands) + len(self.scalars)

@@ -2,13 +2,29 @@
 
 import numpy as np
 
-from anyblas._core import operations
+from anyblas._families.geam.operations import Multiply
+from anyblas._families.level1.operations import (
+    Combine,
+    Convert,
+    Copy,
+    Pairwise,
+    Quantise,
+    Rotate,
+    RotateModified,
+    Swap,
+)
 from anyblas._host import blas
 from anyblas._host.arithmetic import blend, scale
+from anyblas._host.executors import executor
 from anyblas._host.slots import Slots, Values
 
 
-def copy(operation: operations.Copy | operations.Convert, slots: Slots) -> None:
+@executor
+def copy(operation: Copy, slots: Slots) -> None:
+    _copy_values(operation, slots)
+
+
+def _copy_values(operation: Copy | Convert, slots: Slots) -> None:
     out, x = slots.view(operation.out), slots.view(operation.x)
     if operation.x.conjugated:
         np.conjugate(x, out=out)
@@ -18,19 +34,22 @@ def copy(operation: operations.Copy | operations.Convert, slots: Slots) -> None:
         np.copyto(out, x, casting="unsafe")
 
 
-def convert(operation: operations.Convert, slots: Slots) -> None:
-    copy(operation, slots)
+@executor
+def convert(operation: Convert, slots: Slots) -> None:
+    _copy_values(operation, slots)
     if operation.added:
         slots.view(operation.out)[...] += operation.added
 
 
-def quantise(operation: operations.Quantise, slots: Slots) -> None:
+@executor
+def quantise(operation: Quantise, slots: Slots) -> None:
     scaled = (slots.view(operation.x).astype(np.int64) + operation.bias) * operation.factor
     rounded = (scaled + (1 << operation.shift >> 1)) >> operation.shift
     slots.view(operation.out)[...] = rounded.clip(0, 255)
 
 
-def swap(operation: operations.Swap, slots: Slots) -> None:
+@executor
+def swap(operation: Swap, slots: Slots) -> None:
     x, y = slots.view(operation.out), slots.view(operation.y_out)
     if _is_in_place(operation) and (vectors := blas.vectors(x, y)):
         blas.call(blas.LETTERS[x.dtype] + "swap", *vectors)
@@ -42,7 +61,8 @@ def swap(operation: operations.Swap, slots: Slots) -> None:
     x[...], y[...] = old_y, old_x
 
 
-def combine(operation: operations.Combine, slots: Slots) -> None:
+@executor
+def combine(operation: Combine, slots: Slots) -> None:
     out, dtype = slots.view(operation.out), operation.out.dtype
     alpha, beta = slots.scalar(operation.alpha, dtype), slots.scalar(operation.beta, dtype)
     if _combined_by_blas(operation, alpha, beta, slots):
@@ -51,9 +71,7 @@ def combine(operation: operations.Combine, slots: Slots) -> None:
     out[...] = scale(alpha, x) if operation.always_reads_x else blend(alpha, x, beta, y)
 
 
-def _combined_by_blas(
-    operation: operations.Combine, alpha: Values, beta: Values, slots: Slots
-) -> bool:
+def _combined_by_blas(operation: Combine, alpha: Values, beta: Values, slots: Slots) -> bool:
     # The BLAS's builds differ on scalars that are zero or not finite.
     plain = [operand for operand in (operation.out, operation.x, operation.y) if operand]
     if alpha.ndim or beta.ndim or alpha == 0 or not np.isfinite(alpha):
@@ -83,12 +101,14 @@ def _combined_by_blas(
     return True
 
 
-def multiply(operation: operations.Multiply, slots: Slots) -> None:
+@executor
+def multiply(operation: Multiply, slots: Slots) -> None:
     x, y, out = slots.read(operation.x), slots.read(operation.y), slots.view(operation.out)
     np.multiply(x, y, out=out, casting="unsafe")
 
 
-def rotate(operation: operations.Rotate, slots: Slots) -> None:
+@executor
+def rotate(operation: Rotate, slots: Slots) -> None:
     dtype = operation.out.dtype
     c, s = slots.scalar(operation.c, dtype), slots.scalar(operation.s, dtype)
     if not (c.ndim or s.ndim) and s.imag == 0 and (vectors := _real_vectors(operation, slots)):
@@ -97,7 +117,8 @@ def rotate(operation: operations.Rotate, slots: Slots) -> None:
         _transform(operation, slots, c, -s.conj(), s, c)
 
 
-def rotate_modified(operation: operations.RotateModified, slots: Slots) -> None:
+@executor
+def rotate_modified(operation: RotateModified, slots: Slots) -> None:
     param = slots.read(operation.param.unbroadcast()).real
     param = np.broadcast_to(param, (*param.shape[:-1], 5)).copy()
     if param.size == 5 and (vectors := _real_vectors(operation, slots)):
@@ -110,7 +131,7 @@ def rotate_modified(operation: operations.RotateModified, slots: Slots) -> None:
 
 
 def _transform(
-    operation: operations.Pairwise, slots: Slots, *h: Values, unchanged: Values | None = None
+    operation: Pairwise, slots: Slots, *h: Values, unchanged: Values | None = None
 ) -> None:
     h11, h21, h12, h22 = map(np.asarray, h)
     x, y = slots.read(operation.x), slots.read(operation.y)
@@ -120,12 +141,12 @@ def _transform(
     slots.view(operation.out)[...], slots.view(operation.y_out)[...] = new_x, new_y
 
 
-def _is_in_place(operation: operations.Pairwise) -> bool:
+def _is_in_place(operation: Pairwise) -> bool:
     pairs = (operation.out, operation.x), (operation.y_out, operation.y)
     return all(given.is_view_of(out) and not given.conjugated for out, given in pairs)
 
 
-def _real_vectors(operation: operations.Pairwise, slots: Slots) -> list[Values] | None:
+def _real_vectors(operation: Pairwise, slots: Slots) -> list[Values] | None:
     """The BLAS's arguments for an update in place by a real matrix, if it can do that."""
     x, y = (blas.as_reals(slots.view(each)) for each in (operation.out, operation.y_out))
     if np.iscomplexobj(x) or np.iscomplexobj(y) or not _is_in_place(operation):

@@ -7,11 +7,15 @@ from math import prod
 
 import numpy as np
 
-from anyblas._core import factorisations
-from anyblas._core.batch import AnyOperation, collapse_batch
+from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Operand
+from anyblas._core.operation import AnyOperation
 from anyblas._core.structure import Kind
+from anyblas._families.cholesky.operations import Cholesky, CholeskySolve
+from anyblas._families.lu.operations import LU, Inverse, LinearSolve, LUInverse, LUSolve
+from anyblas._families.qr.operations import QR, LeastSquares
 from anyblas._host import stacks
+from anyblas._host.executors import executor
 from anyblas._host.slots import Slots, Values
 
 #: A part of the batch has about this many elements, so that it stays in the cache.
@@ -29,6 +33,9 @@ def _in_parts(
         *outer, count = operation.out.shape[:-2]
         largest = max(prod(each.shape[len(outer) + 1 :]) for each in operation.operands.values())
         step = max(1, _PART // max(largest, 1))
+        if not outer and 0 < count <= step:
+            execute(operation, slots)
+            return
         for *index, part in np.ndindex(*outer, -(-count // step)):
             items = range(count)[part * step : (part + 1) * step]
             execute(operation.with_operands(lambda x: _part(x, index, items)), slots)  # noqa: B023
@@ -69,10 +76,10 @@ def _identity(like: Values) -> Values:
     return stacks.working_copy(np.broadcast_to(np.eye(like.shape[1], dtype=like.dtype), like.shape))
 
 
+@executor
 @_in_parts
-def lu(operation: factorisations.LU, slots: Slots) -> None:
-    a = _copy(operation.a, slots)
-    pivots = stacks.factor_lu(a, exchanges=operation.exchanges)
+def lu(operation: LU, slots: Slots) -> None:
+    a, pivots = stacks.factor_lu(slots.read(operation.a), exchanges=operation.exchanges)
     slots.view(operation.out)[...] = a
     if operation.pivots:
         slots.view(operation.pivots)[...] = pivots + operation.first_row
@@ -80,8 +87,9 @@ def lu(operation: factorisations.LU, slots: Slots) -> None:
         _report(operation.info, a.diagonal(0, 1, 2) == 0, slots)
 
 
+@executor
 @_in_parts
-def lu_solve(solve: factorisations.LUSolve, slots: Slots) -> None:
+def lu_solve(solve: LUSolve, slots: Slots) -> None:
     factors, x = _copy(solve.lu, slots), _copy(solve.b, slots)
     pivots = slots.view(solve.pivots) - solve.first_row
     if solve.transposed:
@@ -93,31 +101,36 @@ def lu_solve(solve: factorisations.LUSolve, slots: Slots) -> None:
     slots.view(solve.out)[...] = x
 
 
+@executor
 @_in_parts
-def lu_inverse(operation: factorisations.LUInverse, slots: Slots) -> None:
+def lu_inverse(operation: LUInverse, slots: Slots) -> None:
     factors = _copy(operation.lu, slots)
     x = _identity(factors)
     _solve_lu(factors, slots.view(operation.pivots) - operation.first_row, x)
     _finish(operation.out, x, operation.info, factors, slots)
 
 
+@executor
 @_in_parts
-def inverse(operation: factorisations.Inverse, slots: Slots) -> None:
-    a = _copy(operation.a, slots)
+def inverse(operation: Inverse, slots: Slots) -> None:
+    a, pivots = stacks.factor_lu(slots.read(operation.a))
     x = _identity(a)
-    _solve_lu(a, stacks.factor_lu(a), x)
+    _solve_lu(a, pivots, x)
     _finish(operation.out, x, operation.info, a, slots)
 
 
+@executor
 @_in_parts
-def linear_solve(solve: factorisations.LinearSolve, slots: Slots) -> None:
-    a, x = _copy(solve.a, slots), _copy(solve.b, slots)
-    _solve_lu(a, stacks.factor_lu(a), x)
+def linear_solve(solve: LinearSolve, slots: Slots) -> None:
+    a, pivots = stacks.factor_lu(slots.read(solve.a))
+    x = _copy(solve.b, slots)
+    _solve_lu(a, pivots, x)
     _finish(solve.out, x, solve.info, a, slots)
 
 
+@executor
 @_in_parts
-def cholesky(operation: factorisations.Cholesky, slots: Slots) -> None:
+def cholesky(operation: Cholesky, slots: Slots) -> None:
     a, out = _copy(operation.a, slots), slots.view(operation.out)
     stacks.factor_cholesky(a)
     if operation.info:
@@ -127,26 +140,28 @@ def cholesky(operation: factorisations.Cholesky, slots: Slots) -> None:
     np.copyto(out, a, where=np.tri(a.shape[1], dtype=bool))
 
 
+@executor
 @_in_parts
-def cholesky_solve(solve: factorisations.CholeskySolve, slots: Slots) -> None:
+def cholesky_solve(solve: CholeskySolve, slots: Slots) -> None:
     factor, x = _copy(solve.factor, slots), _copy(solve.b, slots)
     stacks.solve_triangle(factor, x, Kind.PLAIN, "L")
     stacks.solve_triangle(factor.mT.conj(), x, Kind.PLAIN, "U")
     slots.view(solve.out)[...] = x
 
 
+@executor
 @_in_parts
-def qr(operation: factorisations.QR, slots: Slots) -> None:
-    a = _copy(operation.a, slots)
-    slots.view(operation.taus)[...] = stacks.factor_qr(a, operation.taus.shape[-1])
-    slots.view(operation.out)[...] = a
+def qr(operation: QR, slots: Slots) -> None:
+    a, taus = stacks.factor_qr(slots.read(operation.a), operation.taus.shape[-1])
+    slots.view(operation.out)[...], slots.view(operation.taus)[...] = a, taus
 
 
+@executor
 @_in_parts
-def least_squares(fit: factorisations.LeastSquares, slots: Slots) -> None:
-    both = stacks.working_copy(np.concatenate([slots.read(fit.a), slots.read(fit.b)], axis=-1))
+def least_squares(fit: LeastSquares, slots: Slots) -> None:
     columns = fit.a.shape[-1]
-    stacks.factor_qr(both, columns)
+    given = np.concatenate([slots.read(fit.a), slots.read(fit.b)], axis=-1)
+    both, _ = stacks.factor_qr(given, columns)
     if fit.qr:
         slots.view(fit.qr)[...] = both[:, :, :columns]
     r, x = both[:, :columns, :columns], both[:, :columns, columns:]

@@ -1,9 +1,10 @@
-"""Sets up rotations, by the same steps as givens.cl."""
+"""Sets up rotations, by the same steps as rotg.cl."""
 
 import numpy as np
 
-from anyblas._core.operations import Givens, GivensModified
+from anyblas._families.level1.operations import Givens, GivensModified
 from anyblas._host.arithmetic import divide_by_real, largest_part
+from anyblas._host.executors import executor
 from anyblas._host.slots import Slots, Values
 
 _GAMMA = 4096.0
@@ -14,6 +15,7 @@ def _phase_of(x: Values) -> Values:
     return np.where(x == 0, 1, divide_by_real(scaled, abs(scaled)))
 
 
+@executor
 def givens(operation: Givens, slots: Slots) -> None:
     a, b = (slots.scalar(each, operation.out.dtype) for each in (operation.a, operation.b))
     size = np.fmax(largest_part(a), largest_part(b))
@@ -44,6 +46,7 @@ def _rescaled(d: Values, active: Values) -> tuple[Values, Values]:
         d, factor = d / (step * step), factor * step
 
 
+@executor
 def givens_modified(operation: GivensModified, slots: Slots) -> None:
     scalars = operation.d1, operation.d2, operation.x1, operation.y1
     d1, d2, x1, y1 = (

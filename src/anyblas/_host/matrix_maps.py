@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from anyblas._core.operations import RankUpdate, Repack, Unfold
 from anyblas._core.structure import Kind, Storage
+from anyblas._families.im2col.operations import Unfold
+from anyblas._families.rank_update.operations import RankUpdate, Repack
 from anyblas._host import blas, structures
 from anyblas._host.arithmetic import scale
+from anyblas._host.executors import executor
 from anyblas._host.slots import Slots, Values
 
 _SYMMETRIC = {Storage.FULL: "syr", Storage.PACKED: "spr"}
 _HERMITIAN = {Storage.FULL: "her", Storage.PACKED: "hpr"}
 
 
+@executor
 def repack(operation: Repack, slots: Slots) -> None:
     out, a, structure = slots.view(operation.out), slots.view(operation.a), operation.structure
     if operation.fills_rest:
@@ -22,6 +25,7 @@ def repack(operation: Repack, slots: Slots) -> None:
         target[...] = values.conj() if operation.a.conjugated else values
 
 
+@executor
 def unfold(operation: Unfold, slots: Slots) -> None:
     out, image = slots.view(operation.out), slots.view(operation.image)
     down, across = operation.down, operation.across
@@ -32,6 +36,7 @@ def unfold(operation: Unfold, slots: Slots) -> None:
         out[..., tap, :] = pixels[..., : down.places, : across.places].reshape(*out.shape[:-2], -1)
 
 
+@executor
 def rank_update(update: RankUpdate, slots: Slots) -> None:
     out, alpha = slots.view(update.out), slots.scalar(update.alpha, update.x.dtype, core_rank=1)
     _start_from_a(update, slots)

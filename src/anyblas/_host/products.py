@@ -7,34 +7,40 @@ from typing import Any
 import numpy as np
 
 from anyblas._core.operand import Operand
-from anyblas._core.operations import MatrixProduct, MatrixVector, StructuredMatrixProduct
-from anyblas._core.types import INT8
-from anyblas._host import blas
+from anyblas._core.types import INT8, accumulator_of
+from anyblas._families.gemm.operations import MatrixProduct, StructuredMatrixProduct
+from anyblas._families.gemv.operations import MatrixVector
+from anyblas._host import blas, summation
 from anyblas._host.arithmetic import blend
+from anyblas._host.executors import executor
 from anyblas._host.factors import Factor, by_columns
 from anyblas._host.slots import Slots, Values
 
 #: A product is worth a call of its own from this many multiply-adds.
 LARGE = 1 << 16
+#: In a batch it takes this many, since NumPy loops over the items far faster than Python does.
+_LARGE_IN_A_BATCH = 1 << 24
 #: What the BLAS cannot read as it lies is copied in panels, of about this share of its depth.
 _PANELS, _LEAST_PANEL_DEPTH = 8, 128
 
 
+@executor
 def matrix_vector(product: MatrixVector, slots: Slots) -> None:
-    def as_column(vector: Operand) -> Operand:
-        return vector.inserted(vector.rank)
-
-    out, x, y = as_column(product.out), as_column(product.x), product.y and as_column(product.y)
+    out, x, y = product.out.as_column(), product.x.as_column(), product.y and product.y.as_column()
     _multiply(MatrixProduct(out, product.alpha, product.a, x, product.beta, y), slots, _gemv)
 
 
+@executor
 def matrix_product(product: MatrixProduct, slots: Slots) -> None:
     _multiply(product, slots, _gemm)
 
 
 def _multiply(product: MatrixProduct, slots: Slots, by_blas: Callable[..., None]) -> None:
+    if _by_numpy_alone(product, slots):
+        return
     a, b, c = product.a, product.b, product.c
-    if not suits_blas(a, b):
+    is_brief = prod(product.batch) > 1 and prod(a.shape[-2:]) * b.shape[-1] < _LARGE_IN_A_BATCH
+    if is_brief or not suits_blas(a, b) or drifts(a, b, slots):
         alpha, beta = (slots.scalar(x, a.dtype, core_rank=2) for x in (product.alpha, product.beta))
         sums = matmul(a, b, slots) if a.shape[-1] and alpha.any() else None
         slots.view(product.out)[...] = blend(alpha, sums, beta, c and slots.read(c))
@@ -42,6 +48,25 @@ def _multiply(product: MatrixProduct, slots: Slots, by_blas: Callable[..., None]
     for item, alpha, beta, target in prepared_items(product, slots):
         left, right = (Factor(slots.view(each)[item], each.conjugated) for each in (a, b))
         by_blas(alpha, left, right, beta, target)
+
+
+def _by_numpy_alone(product: MatrixProduct, slots: Slots) -> bool:
+    """Whether one np.matmul has done the product.
+
+    The caller's own products run on NumPy's BLAS, whose threads would compete with SciPy's.
+    """
+    a, b, dtype = product.a, product.b, product.a.dtype
+    if dtype not in blas.LETTERS or a.conjugated or b.conjugated:
+        return False
+    if not (slots.equals(product.alpha, dtype, 1) and slots.equals(product.beta, dtype, 0)):
+        return False
+    left, right, out = views = slots.view(a), slots.view(b), slots.view(product.out)
+    if summation.product_drifts(left, right):
+        return False
+    if not all(map(summation.has_lines, views)) and suits_blas(a, b):
+        return False
+    np.matmul(left, right, out)
+    return True
 
 
 def prepared_items(
@@ -73,12 +98,25 @@ def suits_blas(a: Operand, b: Operand) -> bool:
     return a.dtype in blas.LETTERS and prod(sizes) >= LARGE and max(sizes) <= blas.LARGEST_INTEGER
 
 
+def drifts(a: Operand, b: Operand, slots: Slots) -> bool:
+    """Whether the sums in a b are too long for one call of the BLAS."""
+    may_drift = summation.drifts(a.dtype, a.shape[-1])
+    return may_drift and summation.product_drifts(slots.view(a), slots.view(b))
+
+
 def matmul(a: Operand, b: Operand, slots: Slots) -> Any:
-    if a.dtype != INT8:
+    if a.dtype == INT8:
+        # NumPy has no fast integer product, and float64 holds these sums exactly.
+        sums = np.matmul(slots.view(a), slots.view(b), dtype=np.float64)
+        return sums.astype(np.int64).astype(np.int32)
+    if not summation.drifts(accumulator_of(a.dtype), a.shape[-1]):
         return np.matmul(slots.read(a), slots.read(b))
-    # NumPy has no fast integer product, and float64 holds these sums exactly.
-    sums = np.matmul(slots.view(a), slots.view(b), dtype=np.float64)
-    return sums.astype(np.int64).astype(np.int32)
+    # A conjugate is a copy, so it is moved to the smaller factor, and that factor to the right.
+    if a.distinct_bytes < b.distinct_bytes and (a.conjugated or b.conjugated):
+        return matmul(b.transposed(), a.transposed(), slots).mT
+    if a.conjugated:
+        return matmul(a.conjugate(), b.conjugate(), slots).conj()
+    return summation.matmul(slots.read(a), slots.read(b.stored()), conjugates_b=b.conjugated)
 
 
 def _gemm(alpha: Values, a: Factor, b: Factor, beta: Values, out: Values) -> None:

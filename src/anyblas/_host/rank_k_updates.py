@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from anyblas._core.operations import RankKUpdate, Rest
 from anyblas._core.structure import Kind
 from anyblas._core.types import is_complex
+from anyblas._families.gemm.operations import RankKUpdate, Rest
 from anyblas._host import blas
 from anyblas._host.arithmetic import blend, scale
+from anyblas._host.executors import executor
 from anyblas._host.factors import Factor
-from anyblas._host.products import matmul, suits_blas
+from anyblas._host.products import drifts, matmul, suits_blas
 from anyblas._host.slots import Slots, Values
 
 #: A strip has this many rows, or this share of the matrix if that is more.
 _LEAST_HEIGHT, _STRIPS = 64, 16
 
 
+@executor
 def rank_k_update(update: RankKUpdate, slots: Slots) -> None:
     out, c = slots.view(update.out), update.c
     if update.rest is Rest.FILLED:
@@ -50,7 +52,10 @@ def _by_strips(update: RankKUpdate, slots: Slots) -> None:
         values = blend(one, sums, beta, added)
         np.copyto(slots.view(update.out.block(rows, columns)), values, "unsafe", where)
 
-    for rows in _strips(update.structure.rows):
+    # NumPy itself calls syrk for a matrix times its whole transpose, which is faster than strips.
+    order = update.structure.rows
+    is_deep_syrk = a == b.transposed() and a.shape[-1] > order and drifts(a, b, slots)
+    for rows in [range(order)] if is_deep_syrk else _strips(order):
         columns = range(rows.stop)
         sums = scaled(rows, columns)
         if update.adds_mirror:
@@ -74,6 +79,8 @@ def _by_blas(update: RankKUpdate, slots: Slots) -> bool:
     has_routine = update.structure.is_mirrored and (update.adds_mirror or a == b)
     holds_c = not c or (update.rest is Rest.KEPT and c.is_view_of(update.out) and not c.conjugated)
     if not (suits_blas(a, update.b) and has_routine and holds_c and alpha.all()):
+        return False
+    if drifts(a, update.b, slots):
         return False
 
     out, uplo, first = slots.view(update.out), "UL"[update.structure.is_lower], (0,) * len(batch)

@@ -33,9 +33,16 @@ class Slots:
         if isinstance(scalar, Operand):
             values = self.read(scalar.unbroadcast()).copy()
             return values.reshape(values.shape + (1,) * core_rank if values.size > 1 else ())
-        number: Any = scalar
-        if isinstance(scalar, Number):
-            number = self._values[scalar.real_slot]
-            if is_complex(dtype):
-                number = complex(number, self._values[scalar.imaginary_slot])
-        return np.array(number, accumulator_of(dtype))
+        return np.array(self._number(scalar, dtype), accumulator_of(dtype))
+
+    def equals(self, scalar: Scalar, dtype: DType, value: int) -> bool:
+        """Whether a scalar has this value in every batch item."""
+        if isinstance(scalar, Operand):
+            return bool((self.scalar(scalar, dtype) == value).all())
+        return self._number(scalar, dtype) == value
+
+    def _number(self, scalar: Number | int, dtype: DType) -> complex:
+        if not isinstance(scalar, Number):
+            return scalar
+        real: float = self._values[scalar.real_slot]
+        return complex(real, self._values[scalar.imaginary_slot]) if is_complex(dtype) else real

@@ -1,22 +1,29 @@
-"""Factorisations and solves in place, on a stack of matrices with one batch axis.
+"""Factorisations, and solves in place, on a stack of matrices with one batch axis.
 
 For many small matrices each step is one NumPy call over the whole stack, which `working_copy` then
-lays out with the batch innermost. Otherwise LAPACK takes one matrix at a time.
+lays out with the batch innermost. Otherwise LAPACK takes one matrix at a time. Its builds
+may overflow near the ends of the range, so a matrix that comes near them is done again in NumPy.
 """
 
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from anyblas._core.structure import Kind, Structure
-from anyblas._host.arithmetic import divide, divide_by_real, largest_part
+from anyblas._core.types import DType
+from anyblas._host import summation
+from anyblas._host.arithmetic import divide, divide_by_real, has_extremes, largest_part
 from anyblas._host.slots import Values
-from anyblas._host.structured_vector import substitute
+from anyblas._host.substitution import has_extreme_diagonal, substitute
 
 #: Up to this many elements in a matrix, a call for each would cost more than the arithmetic.
 _SMALL = 400
+#: Up to this many matrices, Python traces each one's row swaps faster than NumPy makes them.
+_FEW = 32
+#: From this many columns, a tall matrix's QR is faster in recursive panels of this width.
+_PANEL = 32
 
 
-def is_crowd(stack: Values) -> bool:
+def is_many_small(stack: Values) -> bool:
     count, rows, columns = stack.shape
     return rows * columns <= min(_SMALL, 4 * count) or stack.size == 0
 
@@ -25,29 +32,44 @@ def not_a_number(like: Values) -> complex:
     return complex(np.nan, np.nan) if np.iscomplexobj(like) else np.nan
 
 
-def working_copy(stack: Values) -> Values:
-    return np.array(stack, order="F") if is_crowd(stack) else np.array(stack.mT, order="C").mT
+def working_copy(stack: Values, dtype: DType | None = None) -> Values:
+    if is_many_small(stack):
+        return np.array(stack, dtype, order="F")
+    return np.array(stack.mT, dtype, order="C").mT
 
 
-def factor_lu(a: Values, *, exchanges: bool = True) -> Values:
-    """Returns the pivots."""
-    count, rows, columns = a.shape
-    pivots = np.tile(np.arange(min(rows, columns), dtype=np.int32)[:, None], count).T
+def factor_lu(given: Values, *, exchanges: bool = True) -> tuple[Values, Values]:
+    """Returns the factors and the pivots."""
+    a, (count, rows, columns) = working_copy(given), given.shape
+    unswapped = np.arange(min(rows, columns), dtype=np.int32)
+    pivots = np.tile(unswapped[:, None], count).T
     if not exchanges:
         _eliminate(a)
-    elif is_crowd(a):
-        for k in range(min(rows - 1, columns)):
-            rest = a[:, k:, k]
-            sizes = abs(rest.real) + abs(rest.imag) if np.iscomplexobj(a) else abs(rest)
-            pivots[:, k] += sizes.argmax(axis=1)
-            _swap(a, k, pivots[:, k])
-            _eliminate_column(a[:, k:, k:])
+    elif is_many_small(a):
+        _lu_by_numpy(a, pivots)
     else:
-        (getrf,) = get_lapack_funcs(("getrf",), (a,))
-        for matrix, swaps in zip(a, pivots, strict=True):
-            matrix[...], found, _ = getrf(matrix, overwrite_a=True)
-            swaps[...] = found.clip(swaps, rows - 1)  # Some builds go astray on NaN.
-    return pivots
+        _lu_by_lapack(a, pivots)
+        for i in np.flatnonzero(has_extremes(a.diagonal(0, 1, 2))):
+            a[i], pivots[i] = given[i], unswapped
+            _lu_by_numpy(a[i : i + 1], pivots[i : i + 1])
+    return a, pivots
+
+
+def _lu_by_lapack(a: Values, pivots: Values) -> None:
+    (getrf,) = get_lapack_funcs(("getrf",), (a,))
+    for matrix, swaps in zip(a, pivots, strict=True):
+        matrix[...], found, _ = getrf(matrix, overwrite_a=True)
+        swaps[...] = found.clip(swaps, len(matrix) - 1)  # Some builds go astray on NaN.
+
+
+def _lu_by_numpy(a: Values, pivots: Values) -> None:
+    _, rows, columns = a.shape
+    for k in range(min(rows - 1, columns)):
+        rest = a[:, k:, k]
+        sizes = abs(rest.real) + abs(rest.imag) if np.iscomplexobj(a) else abs(rest)
+        pivots[:, k] += sizes.argmax(axis=1)
+        _swap(a, k, pivots[:, k])
+        _eliminate_column(a[:, k:, k:])
 
 
 def _eliminate(a: Values) -> None:
@@ -81,22 +103,34 @@ def _swap(x: Values, k: int, others: Values) -> None:
 def permute(x: Values, pivots: Values, *, inverts: bool = False) -> None:
     is_valid = ((pivots >= 0) & (pivots < x.shape[1])).all(axis=1)
     x[~is_valid] = not_a_number(x)
-    for k in range(pivots.shape[1])[:: -1 if inverts else 1]:
-        _swap(x, k, pivots[:, k] * is_valid)
+    steps = range(pivots.shape[1])[:: -1 if inverts else 1]
+    if len(x) > _FEW:
+        for k in steps:
+            _swap(x, k, pivots[:, k] * is_valid)
+        return
+    for i in np.flatnonzero(is_valid):
+        order, others = [*range(x.shape[1])], pivots[i].tolist()
+        for k in steps:
+            order[k], order[others[k]] = order[others[k]], order[k]
+        x[i] = x[i].T.take(order, axis=1).T
 
 
 def solve_triangle(a: Values, x: Values, kind: Kind, uplo: str) -> None:
-    if is_crowd(a) or x.size == 0:
-        substitute(Structure.full_triangle(kind, a.shape[-1], uplo), False, a[:, None], x.mT)
+    structure = Structure.full_triangle(kind, a.shape[-1], uplo)
+    if is_many_small(a) or x.size == 0:
+        substitute(structure, False, a[:, None], x.mT)
         return
     (trsm,) = get_blas_funcs(("trsm",), (a,))
-    for matrix, sides in zip(a, x, strict=True):
-        sides[...] = trsm(1, matrix, sides, lower=uplo == "L", diag=kind is Kind.UNIT)
+    for matrix, sides, is_risky in zip(a, x, has_extreme_diagonal(a, structure), strict=True):
+        if is_risky:
+            substitute(structure, False, matrix, sides.T)
+        else:
+            sides[...] = trsm(1, matrix, sides, lower=uplo == "L", diag=kind is Kind.UNIT)
 
 
 def factor_cholesky(a: Values) -> None:
     """Of the lower triangle. A step that fails leaves a diagonal element that is not positive."""
-    if is_crowd(a):
+    if is_many_small(a):
         for k in range(a.shape[1]):
             root = np.sqrt(a[:, k, k].real)
             column = divide_by_real(a[:, k + 1 :, k], root[:, None])
@@ -110,21 +144,48 @@ def factor_cholesky(a: Values) -> None:
             matrix[failure - 1, failure - 1] = np.nan
 
 
-def factor_qr(a: Values, steps: int) -> Values:
-    """Makes that many reflectors, applies them to any further columns, and returns their taus."""
+def factor_qr(given: Values, steps: int) -> tuple[Values, Values]:
+    """Makes that many reflectors, and applies them to any further columns. Also returns the taus.
+
+    LAPACK's sums down the columns cannot be cut into blocks, so for a tall matrix in single
+    precision the results are in double.
+    """
+    rows, dtype = given.shape[1], given.dtype
+    is_tall = rows >= 2 * steps
+    is_widened = is_tall and summation.drifts(dtype, rows, summation.GEMV_BLOCK)
+    a = working_copy(given, summation.WIDER[dtype] if is_widened else dtype)
     taus = np.zeros((len(a), steps), a.dtype)
-    if is_crowd(a) or not steps:
-        for k in range(steps):
-            taus[:, k] = _reflect(a[:, k:, k:])
-        return taus
+    if is_many_small(a) or not steps:
+        _qr_by_numpy(a, taus)
+        return a, taus
+    _qr_by_lapack(a, taus, is_recursive=is_widened and steps >= _PANEL)
+    has_overflowed = ~np.isfinite(a[:, :steps]).all(axis=(1, 2))
+    for i in np.flatnonzero(has_overflowed | has_extremes(a.diagonal(0, 1, 2)[:, :steps])):
+        if np.isfinite(given[i]).all():
+            a[i] = given[i]
+            _qr_by_numpy(a[i : i + 1], taus[i : i + 1])
+    return a, taus
+
+
+def _qr_by_lapack(a: Values, taus: Values, *, is_recursive: bool) -> None:
     name, adjoint = ("unmqr", "C") if np.iscomplexobj(a) else ("ormqr", "T")
-    (geqrf, apply), room = get_lapack_funcs(("geqrf", name), (a,)), 64 * a.shape[-1]
+    geqrf, geqrt, apply = get_lapack_funcs(("geqrf", "geqrt", name), (a,))
+    steps, room = taus.shape[1], 64 * a.shape[-1]
     for matrix, tau in zip(a, taus, strict=True):
         own, rest = matrix[:, :steps], matrix[:, steps:]
-        own[...], tau[...], *_ = geqrf(own, room, overwrite_a=True)
+        if is_recursive:
+            own[...], triangles, _ = geqrt(_PANEL, own, overwrite_a=True)
+            columns = np.arange(steps)
+            tau[...] = triangles[columns % _PANEL, columns]  # Each panel's are on a diagonal.
+        else:
+            own[...], tau[...], *_ = geqrf(own, room, overwrite_a=True)
         if rest.size:
-            rest[...] = apply("L", adjoint, own, tau, rest, room)[0]
-    return taus
+            rest[...] = apply("L", adjoint, own, tau, rest, room, overwrite_c=True)[0]
+
+
+def _qr_by_numpy(a: Values, taus: Values) -> None:
+    for k in range(taus.shape[1]):
+        taus[:, k] = _reflect(a[:, k:, k:])
 
 
 def _reflect(a: Values) -> Values:

@@ -2,22 +2,26 @@
 
 import numpy as np
 
-from anyblas._core.operations import MatrixSolve, StructuredMatrixProduct
 from anyblas._core.structure import Kind, Structure
 from anyblas._core.types import is_complex
-from anyblas._host import blas, structures
-from anyblas._host.arithmetic import blend
+from anyblas._families.gemm.operations import StructuredMatrixProduct
+from anyblas._families.trsm.operations import MatrixSolve
+from anyblas._host import blas, structures, summation
+from anyblas._host.arithmetic import blend, scale
+from anyblas._host.executors import executor
 from anyblas._host.factors import by_columns
 from anyblas._host.products import LARGE, prepared_items, suits_blas
 from anyblas._host.slots import Slots, Values
-from anyblas._host.structured_vector import substitute
+from anyblas._host.substitution import has_extreme_diagonal, substitute
 
 
+@executor
 def structured_matrix_product(product: StructuredMatrixProduct, slots: Slots) -> None:
     a, b, c, structure = product.a, product.b, product.c, product.structure
     if not suits_blas(a, b):
         alpha, beta = (slots.scalar(x, a.dtype, core_rank=2) for x in (product.alpha, product.beta))
-        sums = _in_full(slots.read(a.distinct_matrices()), structure) @ slots.read(b)
+        full = _in_full(slots.read(a.distinct_matrices()), structure)
+        sums = summation.matmul(full, slots.read(b))
         slots.view(product.out)[...] = blend(alpha, sums, beta, c and slots.read(c))
         return
     stored, given = slots.view(a), slots.view(b)
@@ -30,6 +34,7 @@ def structured_matrix_product(product: StructuredMatrixProduct, slots: Slots) ->
             _triangular_by_blas("trmm", product, alpha, stored[item], given[item], target)
 
 
+@executor
 def matrix_solve(solve: MatrixSolve, slots: Slots) -> None:
     a, b, out = slots.view(solve.a), slots.view(solve.b), slots.view(solve.out)
     order, columns = out.shape[-2:]
@@ -38,18 +43,28 @@ def matrix_solve(solve: MatrixSolve, slots: Slots) -> None:
     is_few = out.size <= order * order * columns
     if (is_few or order * order * columns >= LARGE) and columns <= blas.LARGEST_INTEGER:
         alphas = np.broadcast_to(alpha, (*out.shape[:-2], 1, 1))[..., 0, 0]
+        is_risky = has_extreme_diagonal(a, solve.structure)
         for item in np.ndindex(out.shape[:-2]):
+            operands = alphas[(*item, ...)], a[item], b[item], out[item]
             if alphas[item] == 0:
                 out[item] = 0
+            elif is_risky[item]:
+                _solve_by_numpy(solve, *operands)
             else:
-                _triangular_by_blas(
-                    "trsm", solve, alphas[(*item, ...)], a[item], b[item], out[item]
-                )
-        return
+                _triangular_by_blas("trsm", solve, *operands)
+    else:
+        _solve_by_numpy(solve, alpha, a, b, out)
+
+
+def _solve_by_numpy(solve: MatrixSolve, alpha: Values, a: Values, b: Values, out: Values) -> None:
+    # As in the BLAS and the kernels, alpha comes first, which decides what overflows.
+    sides = scale(alpha, b.conj() if solve.b.conjugated else b)
     # Each right-hand side is a batch item. conj(A) x = b is the conjugate of A conj(x) = conj(b).
-    x = np.array(slots.read(solve.b.conjugate() if solve.a.conjugated else solve.b).mT, order="C")
+    x = np.ascontiguousarray(sides.mT.conj() if solve.a.conjugated else sides.mT)
     substitute(solve.structure, False, a[..., None, :, :], x)
-    out[...] = blend(alpha, x.mT.conj() if solve.a.conjugated else x.mT, np.zeros(()), None)
+    out[...] = x.mT.conj() if solve.a.conjugated else x.mT
+    if not alpha.all():
+        np.copyto(out, 0, where=alpha == 0)
 
 
 def _in_full(a: Values, structure: Structure) -> Values:

@@ -1,45 +1,53 @@
 """Products and solves with a structured matrix: the BLAS for each large one, else NumPy."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from anyblas._core.operations import Solve, StructuredProduct
 from anyblas._core.structure import Kind, Storage, Structure
 from anyblas._core.types import is_complex
-from anyblas._host import blas, structures
-from anyblas._host.arithmetic import blend, divide
+from anyblas._families.structured_mv.operations import StructuredProduct
+from anyblas._families.trsv.operations import Solve
+from anyblas._host import structured_blas, structured_tiles, structures, summation
+from anyblas._host.arithmetic import blend
+from anyblas._host.executors import executor
 from anyblas._host.slots import Slots, Values
-
-_TRIANGULAR = {Storage.FULL: "tr", Storage.BAND: "tb", Storage.PACKED: "tp"}
-_SYMMETRIC = {Storage.FULL: "symv", Storage.BAND: "sbmv", Storage.PACKED: "spmv"}
-_HERMITIAN = {Storage.FULL: "hemv", Storage.BAND: "hbmv", Storage.PACKED: "hpmv"}
+from anyblas._host.substitution import has_extreme_diagonal, substitute
 
 
+@executor
 def structured_product(product: StructuredProduct, slots: Slots) -> None:
-    dtype, structure = product.a.dtype, product.structure
+    dtype = product.a.dtype
     alpha, beta = (slots.scalar(each, dtype, core_rank=1) for each in (product.alpha, product.beta))
-    sums = None
-    if alpha.any() and product.x.size:
-        x = _vector_for(product, slots)
-        sums = np.zeros(product.out.shape, x.dtype)
-        has_routine = not (structure.kind is Kind.SYMMETRIC and is_complex(dtype))
-        if has_routine and structures.is_large(structure):
-            for item in np.ndindex(sums.shape[:-1]):
-                _product_by_blas(product, slots.view(product.a)[item], x[item], sums[item])
-        else:
-            _product_by_lines(product, slots.view(product.a), x, sums)
-        sums = sums.conj() if product.a.conjugated else sums
+    sums = _sums(product, slots) if alpha.any() and product.x.size else None
     slots.view(product.out)[...] = blend(alpha, sums, beta, product.y and slots.read(product.y))
 
 
+def _sums(product: StructuredProduct, slots: Slots) -> Values:
+    structure = product.structure
+    has_routine = not (structure.kind is Kind.SYMMETRIC and is_complex(product.a.dtype))
+    if has_routine and structures.is_large(structure):
+        return _product_by_blas(product, slots)
+    x = _vector_for(product, slots)
+    if summation.drifts(x.dtype, min(structure.below + structure.above + 1, x.shape[-1])):
+        x = x.astype(summation.WIDER[x.dtype])
+    sums = np.zeros(product.out.shape, x.dtype)
+    _product_by_lines(product, slots.view(product.a), x, sums)
+    return sums.conj() if product.a.conjugated else sums
+
+
+@executor
 def solve(operation: Solve, slots: Slots) -> None:
     a, x = slots.view(operation.a), np.array(_vector_for(operation, slots), order="C")
-    if structures.is_large(operation.structure):
+    structure, transposed = operation.structure, operation.transposed
+    if structures.is_large(structure):
+        is_risky = has_extreme_diagonal(a, structure)
         for item in np.ndindex(x.shape[:-1]):
-            _triangular_by_blas("sv", operation, a[item], x[item])
+            method = substitute if is_risky[item] else structured_blas.solve
+            method(structure, transposed, a[item], x[item])
     else:
-        substitute(operation.structure, operation.transposed, a, x)
+        substitute(structure, transposed, a, x)
     slots.view(operation.out)[...] = x.conj() if operation.a.conjugated else x
 
 
@@ -48,45 +56,25 @@ def _vector_for(operation: StructuredProduct | Solve, slots: Slots) -> Values:
     return slots.read(operation.x.conjugate() if operation.a.conjugated else operation.x)
 
 
-def _bands(structure: Structure) -> list[int]:
-    return [max(structure.below, structure.above)] if structure.storage is Storage.BAND else []
+def _product_by_blas(product: StructuredProduct, slots: Slots) -> Values:
+    product = _along_columns(product)
+    structure, transposed = product.structure, product.transposed
+    a, x = slots.view(product.a), _vector_for(product, slots)
+    sums = np.empty(product.out.shape, x.dtype)
+    for item in np.ndindex(sums.shape[:-1]):
+        sums[item] = structured_tiles.product(structure, transposed, a[item], x[item])
+    return sums.conj() if product.a.conjugated else sums
 
 
-def _triangular_by_blas(
-    suffix: str, operation: StructuredProduct | Solve, a: Values, x: Values
-) -> None:
-    structure = operation.structure
-    matrix = structures.blas_matrix(a, structure)
-    trans = "T" if operation.transposed != matrix.is_transposed else "N"
-    diagonal = "U" if structure.kind is Kind.UNIT else "N"
-    name = blas.LETTERS[x.dtype] + _TRIANGULAR[structure.storage] + suffix
-    blas.call(name, matrix.uplo, trans, diagonal, x.size, *_bands(structure), *matrix.memory, x, 1)
-
-
-def _product_by_blas(product: StructuredProduct, a: Values, x: Values, sums: Values) -> None:
-    structure, letter, one = product.structure, blas.LETTERS[x.dtype], np.ones((), x.dtype)
-    is_triangle = structure.rows == structure.columns and not (
-        structure.above if structure.is_lower else structure.below
-    )
-    if is_triangle and not structure.is_mirrored:
-        sums[...] = x
-        _triangular_by_blas("mv", product, a, sums)
-        return
-
-    matrix = structures.blas_matrix(a, structure)
-    if not structure.is_mirrored:
-        sizes = structure.rows, structure.columns, structure.below, structure.above
-        vectors = np.ascontiguousarray(x), 1, one, sums, 1
-        trans = "T" if product.transposed else "N"
-        blas.call(letter + "gbmv", trans, *sizes, one, *matrix.memory, *vectors)
-        return
-
+def _along_columns(product: StructuredProduct) -> StructuredProduct:
+    """The same product, with a full matrix seen as column-major, which its tall tiles assume."""
+    a, structure = product.a, product.structure
+    if structure.storage is not Storage.FULL or not a.is_along_rows:
+        return product
     # The transpose of a Hermitian matrix is its conjugate.
-    name = letter + (_HERMITIAN if np.iscomplexobj(x) else _SYMMETRIC)[structure.storage]
-    vectors = np.ascontiguousarray(x.conj() if matrix.is_transposed else x), 1, one, sums, 1
-    blas.call(name, matrix.uplo, x.size, *_bands(structure), one, *matrix.memory, *vectors)
-    if matrix.is_transposed:
-        np.conjugate(sums, out=sums)
+    a = a.transposed().conjugate() if structure.kind is Kind.HERMITIAN else a.transposed()
+    transposed = not (product.transposed or structure.is_mirrored)
+    return replace(product, a=a, structure=structure.transposed(), transposed=transposed)
 
 
 def _lines(a: Values, structure: Structure) -> Iterator[tuple[slice, slice, Values]]:
@@ -117,16 +105,3 @@ def _product_by_lines(product: StructuredProduct, a: Values, x: Values, sums: Va
                 add(rows, values * x[..., columns])
             if is_mirrored or product.transposed:
                 add(columns, (values.conj() if kind is Kind.HERMITIAN else values) * x[..., rows])
-
-
-def substitute(structure: Structure, transposed: bool, a: Values, x: Values) -> None:
-    """Solve in place, a column at a time for the whole batch."""
-    order = range(x.shape[-1])
-    for j in order if structure.is_lower != transposed else reversed(order):
-        rows, values, diagonal = structures.column_beside_diagonal(a, structure, j)
-        if transposed:
-            x[..., j] -= (values * x[..., rows]).sum(axis=-1)
-        if structure.kind is not Kind.UNIT:
-            x[..., j] = divide(x[..., j], diagonal)
-        if not transposed:
-            x[..., rows] -= values * x[..., j, None]

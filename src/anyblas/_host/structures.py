@@ -1,12 +1,13 @@
 """A structured matrix's stored elements: in lines for NumPy, and as the BLAS's arguments."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from anyblas._core.structure import Storage, Structure
+from anyblas._core.structure import Kind, Storage, Structure
 from anyblas._core.types import accumulator_of
 from anyblas._host import blas
 from anyblas._host.slots import Values
@@ -24,8 +25,13 @@ def column(stored: Values, structure: Structure, j: int) -> tuple[slice, Values]
     if structure.storage is Storage.BAND:
         shift = structure.above - j
         return slice(first, end), stored[..., first + shift : end + shift, j]
-    start = j * structure.rows - j * (j - 1) // 2 if structure.is_lower else j * (j + 1) // 2
-    return slice(first, end), stored[..., start : start + end - first]
+    start = _packed_origin(structure, j)
+    return slice(first, end), stored[..., start + first : start + end]
+
+
+def _packed_origin(structure: Structure, j: Any) -> Any:
+    """Element (i, j) of a packed triangle lies at this place plus i. j may be an array."""
+    return j * structure.rows - j * (j + 1) // 2 if structure.is_lower else j * (j + 1) // 2
 
 
 def column_beside_diagonal(
@@ -45,6 +51,45 @@ def diagonals(stored: Values, structure: Structure) -> Iterator[tuple[slice, sli
         first, end = max(0, -shift), min(columns, rows - shift)
         values = stored[..., structure.above + shift, first:end]
         yield slice(first + shift, end + shift), slice(first, end), values
+
+
+def main_diagonal(stored: Values, structure: Structure) -> Values:
+    if structure.storage is Storage.FULL:
+        return stored.diagonal(0, -2, -1)
+    if structure.storage is Storage.BAND:
+        return stored[..., structure.above, :]
+    places = np.arange(structure.rows)
+    return np.asarray(stored[..., _packed_origin(structure, places) + places])
+
+
+def is_triangle(structure: Structure) -> bool:
+    other_bands = structure.above if structure.is_lower else structure.below
+    return structure.rows == structure.columns and not other_bands
+
+
+def tile(
+    stored: Values, structure: Structure, rows: slice, columns: slice
+) -> tuple[Structure, Values]:
+    """Part of one matrix, as a matrix of its own. That of a packed one is a copy in full storage.
+
+    Its first row and column must meet the stored part, and a triangle's tile must be centred on the
+    diagonal or lie clear of it.
+    """
+    height, width = rows.stop - rows.start, columns.stop - columns.start
+    shift = rows.start - columns.start
+    below, above = min(structure.below - shift, height - 1), min(structure.above + shift, width - 1)
+    if rows == columns:
+        part = replace(structure, rows=height, columns=width, below=below, above=above)
+    else:
+        part = Structure(structure.storage, Kind.PLAIN, height, width, below, above)
+
+    if structure.storage is Storage.FULL:
+        return part, stored[rows, columns]
+    if structure.storage is Storage.BAND:
+        middle = structure.above + shift
+        return part, stored[middle - above : middle + below + 1, columns]
+    tops = _packed_origin(structure, np.arange(columns.start, columns.stop)) + rows.start
+    return part.stored_as(Storage.FULL), sliding_window_view(stored, height)[tops].T
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from anyblas._core.batch import AnyOperation
 from anyblas._core.operand import Operand
+from anyblas._core.operation import AnyOperation
 from anyblas._core.types import INT64
 from anyblas._host.slots import Slots, Values
 

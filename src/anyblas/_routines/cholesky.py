@@ -1,13 +1,13 @@
 """Cholesky factorisations of positive definite matrices, and solves with their factors."""
 
-from anyblas._core.factorisations import Cholesky, CholeskySolve
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
-from anyblas._routines import Array
+from anyblas._families.cholesky.operations import Cholesky, CholeskySolve
+from anyblas._routines import Array, First, Result, Uplo
 from anyblas._routines.solvers import Outs, info, matrices, sides_and_solution
 
 
-def potrf(a: Array, *, uplo: str, out: Outs = None) -> tuple[Array, Array]:
+def potrf(a: First[Result], *, uplo: Uplo, out: Outs = None) -> tuple[Result, Result]:
     """(factor, info), where A = L L^H for `uplo="L"`, and A = U^H U for `uplo="U"`.
 
     Only that triangle is read and written. A new factor has zeros in the other. `info` is 0, or the
@@ -21,7 +21,7 @@ def potrf(a: Array, *, uplo: str, out: Outs = None) -> tuple[Array, Array]:
     return results
 
 
-def potrs(factor: Array, b: Array, *, uplo: str, out: Array | None = None) -> Array:
+def potrs(factor: First[Result], b: Array, *, uplo: Uplo, out: Array | None = None) -> Result:
     """inverse(A) B, from the factor that `potrf` gives for A. b may also be one vector.
 
     >>> potrs([[2, np.nan], [1, 4]], [24, 172], uplo="L")
@@ -39,7 +39,7 @@ def _potrf(call: Call, uplo: object) -> Cholesky:
     return Cholesky(out, a, info(call), fills_rest=not call.has("out[0]"))
 
 
-@routine("potrs", {"factor": 2, "b": 2}, sides="b")
+@routine("potrs", {"factor": 2, "b": 2}, rhs="b")
 def _potrs(call: Call, uplo: object) -> CholeskySolve:
     factor, is_upper = matrices(call, "factor", square=True), call.flag("uplo", uplo, "LU") == "U"
     b, out = sides_and_solution(call, factor)

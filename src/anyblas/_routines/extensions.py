@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from anyblas._core.operations import Combine, Multiply, Repack, Sliding, Unfold
 from anyblas._core.structure import Kind, Storage
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
-from anyblas._routines import Array, Scalar
+from anyblas._families.geam.operations import Multiply
+from anyblas._families.im2col.operations import Sliding, Unfold
+from anyblas._families.level1.operations import Combine
+from anyblas._families.rank_update.operations import Repack
+from anyblas._routines import Array, First, Result, Scalar, Side, Trans, Uplo
 from anyblas._routines.structures import order_of_packed, stored_shape, triangle, whole_number
 from anyblas._routines.vectors import repeated
 
@@ -15,15 +18,15 @@ Pair = int | tuple[int, int] | list[int]
 
 
 def geam(
-    a: Array,
+    a: First[Result],
     b: Array | None = None,
     *,
     alpha: Scalar = 1,
     beta: Scalar | None = None,
-    trans_a: str = "N",
-    trans_b: str = "N",
+    trans_a: Trans = "N",
+    trans_b: Trans = "N",
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha op(A) + beta op(B), where op is as in `gemm`. With b, beta defaults to 1.
 
     A new result has the order of `a`, so that a transpose really moves the elements.
@@ -35,7 +38,7 @@ def geam(
     return _geam.run((a, b, alpha, beta, out), trans_a, trans_b)
 
 
-def dgmm(a: Array, x: Array, *, side: str = "L", out: Array | None = None) -> Array:
+def dgmm(a: First[Result], x: Array, *, side: Side = "L", out: Array | None = None) -> Result:
     """diag(x) A, or A diag(x) if `side` is "R".
 
     >>> dgmm([[1, 2], [3, 4]], [1, 10], side="R")
@@ -45,8 +48,8 @@ def dgmm(a: Array, x: Array, *, side: str = "L", out: Array | None = None) -> Ar
     return _dgmm.run((a, x, out), side)
 
 
-def tpttr(ap: Array, *, uplo: str, out: Array | None = None) -> Array:
-    """The full form of a triangle that is packed by columns.
+def tpttr(ap: First[Result], *, uplo: Uplo, out: Array | None = None) -> Result:
+    """A triangle that is packed by columns, in full storage.
 
     The other triangle is zero in a new result, and is left alone in `out`.
 
@@ -57,7 +60,7 @@ def tpttr(ap: Array, *, uplo: str, out: Array | None = None) -> Array:
     return _tpttr.run((ap, out), uplo)
 
 
-def trttp(a: Array, *, uplo: str, out: Array | None = None) -> Array:
+def trttp(a: First[Result], *, uplo: Uplo, out: Array | None = None) -> Result:
     """The triangle `uplo` of a square matrix, packed by columns.
 
     >>> trttp([[1, 2], [3, 4]], uplo="L")
@@ -67,14 +70,14 @@ def trttp(a: Array, *, uplo: str, out: Array | None = None) -> Array:
 
 
 def im2col(
-    image: Array,
+    image: First[Result],
     *,
     kernel_size: Pair,
     padding: Pair = 0,
     stride: Pair = 1,
     dilation: Pair = 1,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """Each window of an image as a column, as torch.nn.functional.unfold gives it.
 
     A shape of (..., channels, height, width) becomes (..., channels * window size, windows).

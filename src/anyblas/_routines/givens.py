@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from anyblas._core.operations import Givens, GivensModified
 from anyblas._core.types import REAL_TYPES, real_of
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
-from anyblas._routines import Array, Scalar
+from anyblas._families.level1.operations import Givens, GivensModified
+from anyblas._routines import Array, First, Result, Scalar
 
 
 def rotg(
-    a: Scalar, b: Scalar, *, out: tuple[Array | None, ...] | None = None
-) -> tuple[Array, Array, Array]:
+    a: First[Result], b: Scalar, *, out: tuple[Array | None, ...] | None = None
+) -> tuple[Result, Result, Result]:
     """(c, s, r), such that c a + s b = r and c b - conj(s) a = 0. c is real.
 
     A real r has the sign of the larger of a and b. A complex r has the phase of a.
@@ -32,8 +32,13 @@ def rotg(
 
 
 def rotmg(
-    d1: Scalar, d2: Scalar, x1: Scalar, y1: Scalar, *, out: tuple[Array | None, ...] | None = None
-) -> tuple[Array, Array, Array, Array]:
+    d1: First[Result],
+    d2: Scalar,
+    x1: Scalar,
+    y1: Scalar,
+    *,
+    out: tuple[Array | None, ...] | None = None,
+) -> tuple[Result, Result, Result, Result]:
     """(d1', d2', x1', param): a modified rotation H, which takes (x1, y1) to (x1', 0).
 
     H^T diag(d1', d2') H = diag(d1, d2), and all values are real. `rotm` applies `param`. Entries

@@ -4,17 +4,19 @@ Pivots are int32 from 0, as in `scipy.linalg.lu_factor`. `info` is int32, for ea
 number from 1 of the first zero on the diagonal of U. `b` is a matrix or one vector.
 """
 
-from anyblas._core.factorisations import LU, Inverse, LinearSolve, LUInverse, LUSolve
 from anyblas._core.operand import Operand
 from anyblas._core.types import INT32
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
-from anyblas._routines import Array
+from anyblas._families.lu.operations import LU, Inverse, LinearSolve, LUInverse, LUSolve
+from anyblas._routines import Array, First, Result, Trans
 from anyblas._routines.solvers import Outs, info, matrices, sides_and_solution
 from anyblas._routines.structures import switch
 
 
-def getrf(a: Array, *, pivot: bool = True, out: Outs = None) -> tuple[Array, Array, Array]:
+def getrf(
+    a: First[Result], *, pivot: bool = True, out: Outs = None
+) -> tuple[Result, Result, Result]:
     """(lu, piv, info), where P A = L U. A may be rectangular.
 
     `lu` holds U, and L below its unit diagonal. Row i was swapped with row piv[i], in turn. `info`
@@ -30,7 +32,9 @@ def getrf(a: Array, *, pivot: bool = True, out: Outs = None) -> tuple[Array, Arr
     return results
 
 
-def getrs(lu: Array, piv: Array, b: Array, *, trans: str = "N", out: Array | None = None) -> Array:
+def getrs(
+    lu: First[Result], piv: Array, b: Array, *, trans: Trans = "N", out: Array | None = None
+) -> Result:
     """inverse(op(A)) B, from what `getrf` gives for a square A. b may also be one vector.
 
     op(A) is A, A^T or A^H as `trans` is "N", "T" or "C". A pivot that names no row gives NaN.
@@ -42,7 +46,7 @@ def getrs(lu: Array, piv: Array, b: Array, *, trans: str = "N", out: Array | Non
     return _getrs.run((lu, piv, b, out), trans)
 
 
-def getri(lu: Array, piv: Array, *, out: Outs = None) -> tuple[Array, Array]:
+def getri(lu: First[Result], piv: Array, *, out: Outs = None) -> tuple[Result, Result]:
     """(inverse(A), info), from what `getrf` gives for a square A. A singular one gives NaN.
 
     >>> lu, piv, info = getrf([[1, 2], [4, 4]])
@@ -54,7 +58,7 @@ def getri(lu: Array, piv: Array, *, out: Outs = None) -> tuple[Array, Array]:
     return results
 
 
-def gesv(a: Array, b: Array, *, out: Outs = None) -> tuple[Array, Array]:
+def gesv(a: First[Result], b: Array, *, out: Outs = None) -> tuple[Result, Result]:
     """(inverse(A) B, info), by LU with partial pivoting. b may also be one vector.
 
     A pivot that is exactly zero gives an `info` as in `getrf`, and a solution of NaN. Where
@@ -68,7 +72,7 @@ def gesv(a: Array, b: Array, *, out: Outs = None) -> tuple[Array, Array]:
     return results
 
 
-def matinv(a: Array, *, out: Outs = None) -> tuple[Array, Array]:
+def matinv(a: First[Result], *, out: Outs = None) -> tuple[Result, Result]:
     """(inverse(A), info). An exactly zero pivot gives an `info` as in `getrf`, and all NaN.
 
     >>> matinv([[1, 2], [4, 4]])[0]
@@ -97,7 +101,7 @@ def _factors(call: Call) -> tuple[Operand, Operand]:
     return lu, call.operand("piv", lu.shape[-1:], INT32)
 
 
-@routine("getrs", {"lu": 2, "piv": 1, "b": 2}, sides="b")
+@routine("getrs", {"lu": 2, "piv": 1, "b": 2}, rhs="b")
 def _getrs(call: Call, trans: object) -> LUSolve:
     (lu, pivots), flag = _factors(call), call.flag("trans", trans, "NTC")
     b, out = sides_and_solution(call, lu)
@@ -110,7 +114,7 @@ def _getri(call: Call) -> LUInverse:
     return LUInverse(call.result(lu.shape[-2:], like=lu), lu, pivots, info(call))
 
 
-@routine("gesv", {"a": 2, "b": 2}, results=2, sides="b")
+@routine("gesv", {"a": 2, "b": 2}, results=2, rhs="b")
 def _gesv(call: Call) -> LinearSolve:
     a = matrices(call, "a", square=True)
     b, out = sides_and_solution(call, a)

@@ -2,28 +2,28 @@
 
 from typing import Any
 
-from anyblas._core.operations import MatrixProduct, RankKUpdate
 from anyblas._core.structure import Kind
 from anyblas._core.types import FACTOR_TYPES
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
-from anyblas._routines import Array, Scalar
+from anyblas._families.gemm.operations import MatrixProduct, RankKUpdate
+from anyblas._routines import Array, First, Precision, Result, Scalar, Trans, Uplo
 from anyblas._routines.products import method_of, result_type, triangle_of
 
 
 def gemm(
-    a: Array,
+    a: First[Result],
     b: Array,
     c: Array | None = None,
     *,
     alpha: Scalar = 1,
     beta: Scalar | None = None,
-    trans_a: str = "N",
-    trans_b: str = "N",
-    precision: str = "ieee",
+    trans_a: Trans = "N",
+    trans_b: Trans = "N",
+    precision: Precision = "ieee",
     out_dtype: Any = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha op(A) op(B) + beta C, where op(A) is A, A^T or A^H as `trans_a` is "N", "T" or "C".
 
     beta is required with c. The result's type is `out_dtype`, else that of `out`, else of `c`, else
@@ -39,19 +39,19 @@ def gemm(
 
 
 def gemmt(
-    a: Array,
+    a: First[Result],
     b: Array,
     c: Array | None = None,
     *,
-    uplo: str,
+    uplo: Uplo,
     alpha: Scalar = 1,
     beta: Scalar | None = None,
-    trans_a: str = "N",
-    trans_b: str = "N",
-    precision: str = "ieee",
+    trans_a: Trans = "N",
+    trans_b: Trans = "N",
+    precision: Precision = "ieee",
     out_dtype: Any = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """The triangle `uplo` of what `gemm` gives, which must be square, for half the work.
 
     The other triangle of `out` is not written. A new result has that of c there, or zeros.
@@ -83,8 +83,10 @@ _gemm = routine("gemm", *_SIGNATURE)(_describe)
 
 
 @routine("gemmt", *_SIGNATURE)
-def _gemmt(call: Call, uplo: object, *flags: object) -> RankKUpdate:
-    product = _describe(call, *flags)
+def _gemmt(
+    call: Call, uplo: object, trans_a: object, trans_b: object, precision: object, out_dtype: object
+) -> RankKUpdate:
+    product = _describe(call, trans_a, trans_b, precision, out_dtype)
     rows, columns = product.out.shape[-2:]
     if rows != columns:
         raise call.mismatch("b", f"give op(b) {rows} columns, for a square result,")

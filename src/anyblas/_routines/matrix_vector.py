@@ -1,23 +1,24 @@
 """Level 2: products of a general matrix and a vector."""
 
-from anyblas._core.operations import MatrixVector, StructuredProduct
 from anyblas._core.structure import Kind, Storage, Structure
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
-from anyblas._routines import Array, Scalar
+from anyblas._families.gemv.operations import MatrixVector
+from anyblas._families.structured_mv.operations import StructuredProduct
+from anyblas._routines import Array, First, Result, Scalar, Trans
 from anyblas._routines.structures import whole_number
 
 
 def gemv(
-    a: Array,
+    a: First[Result],
     x: Array,
     y: Array | None = None,
     *,
     alpha: Scalar = 1,
     beta: Scalar | None = None,
-    trans: str = "N",
+    trans: Trans = "N",
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha op(A) x + beta y, where op(A) is A, A^T or A^H as `trans` is "N", "T" or "C".
 
     beta is required with y.
@@ -29,7 +30,7 @@ def gemv(
 
 
 def gbmv(
-    ab: Array,
+    ab: First[Result],
     x: Array,
     y: Array | None = None,
     *,
@@ -38,9 +39,9 @@ def gbmv(
     m: int | None = None,
     alpha: Scalar = 1,
     beta: Scalar | None = None,
-    trans: str = "N",
+    trans: Trans = "N",
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha op(A) x + beta y, as `gemv`, where A has kl bands below its diagonal and ku above.
 
     A is m by n, and m defaults to n. The shape of `ab` is (kl + ku + 1, n), with A[i, j] at

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from anyblas._core.operations import MatrixProduct, RankKUpdate, Rest
 from anyblas._core.structure import Kind, Structure
-from anyblas._core.types import DType, product_types
+from anyblas._core.types import DType, name_of, product_types
 from anyblas._dispatch.call import Call
+from anyblas._families.gemm.operations import MatrixProduct, RankKUpdate, Rest
 
 _PRECISIONS = ("ieee", "tf32", "tf32x3", "3m")
 
@@ -32,11 +32,11 @@ def result_type(call: Call, out_dtype: Any) -> DType:
     if out_dtype is not None:
         name, given = "out_dtype is", _type_name(out_dtype)
     elif source := call.arrays.get("out") or call.arrays.get("c"):
-        name, given = f"{source.name} has type", source.operand.dtype.name
+        name, given = f"{source.name} has type", name_of(source.operand.dtype)
     else:
         return allowed[0]
     for dtype in allowed:
-        if dtype.name == given:
+        if name_of(dtype) == given:
             return dtype
     choices = " or ".join(dtype.name for dtype in allowed)
     raise call.refuse(TypeError, f"{name} {given}, but a product of {call.dtype} must be {choices}")

@@ -1,13 +1,13 @@
 """QR factorisations by Householder reflectors, and least squares."""
 
-from anyblas._core.factorisations import QR, LeastSquares
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
-from anyblas._routines import Array
+from anyblas._families.qr.operations import QR, LeastSquares
+from anyblas._routines import Array, First, Result
 from anyblas._routines.solvers import Outs, info, matrices, sides_and_solution
 
 
-def geqrf(a: Array, *, out: Outs = None) -> tuple[Array, Array]:
+def geqrf(a: First[Result], *, out: Outs = None) -> tuple[Result, Result]:
     """(qr, tau), where A = Q R, as in LAPACK. A may be rectangular.
 
     `qr` holds R. Q is the product of I - tau[k] v v^H over k, where v is 1 in row k, and below that
@@ -21,7 +21,7 @@ def geqrf(a: Array, *, out: Outs = None) -> tuple[Array, Array]:
     return results
 
 
-def gels(a: Array, b: Array, *, out: Outs = None) -> tuple[Array, Array]:
+def gels(a: First[Result], b: Array, *, out: Outs = None) -> tuple[Result, Result]:
     """(x, info), where x makes A x - B least. A has no more columns than rows. b may be a vector.
 
     A must have full rank, since the method is QR without pivoting. If R has an exact zero on its
@@ -41,7 +41,7 @@ def _geqrf(call: Call) -> QR:
     return QR(call.result(a.shape[-2:], like=a), a, call.result((min(a.shape[-2:]),), index=1))
 
 
-@routine("gels", {"a": 2, "b": 2}, results=2, sides="b")
+@routine("gels", {"a": 2, "b": 2}, results=2, rhs="b")
 def _gels(call: Call) -> LeastSquares:
     a = matrices(call, "a", square=False)
     if a.shape[-2] < a.shape[-1]:

@@ -8,27 +8,27 @@ triangle. beta is required with c. `precision` and `out_dtype` are as in `gemm`.
 from functools import partial
 from typing import Any
 
-from anyblas._core.operations import MatrixProduct, RankKUpdate
 from anyblas._core.structure import Kind
 from anyblas._core.types import is_complex
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import Routine, routine
-from anyblas._routines import Array, Scalar
+from anyblas._families.gemm.operations import MatrixProduct, RankKUpdate
+from anyblas._routines import Array, First, Precision, Result, Scalar, Trans, Uplo
 from anyblas._routines.products import method_of, result_type, triangle_of
 
 
 def syrk(
-    a: Array,
+    a: First[Result],
     c: Array | None = None,
     *,
-    uplo: str | None = None,
-    trans: str = "N",
+    uplo: Uplo | None = None,
+    trans: Trans = "N",
     alpha: Scalar = 1,
     beta: Scalar | None = None,
-    precision: str = "ieee",
+    precision: Precision = "ieee",
     out_dtype: Any = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha A A^T + beta C, or with `trans="T"` alpha A^T A + beta C.
 
     With `uplo` only that triangle is updated. Without it, all of the result is.
@@ -41,17 +41,17 @@ def syrk(
 
 
 def herk(
-    a: Array,
+    a: First[Result],
     c: Array | None = None,
     *,
-    uplo: str | None = None,
-    trans: str = "N",
+    uplo: Uplo | None = None,
+    trans: Trans = "N",
     alpha: Scalar = 1,
     beta: Scalar | None = None,
-    precision: str = "ieee",
+    precision: Precision = "ieee",
     out_dtype: Any = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha A A^H + beta C, or with `trans="C"` alpha A^H A + beta C. alpha and beta are real.
 
     With `uplo` only that triangle is updated, and its diagonal comes out real.
@@ -64,18 +64,18 @@ def herk(
 
 
 def syr2k(
-    a: Array,
+    a: First[Result],
     b: Array,
     c: Array | None = None,
     *,
-    uplo: str | None = None,
-    trans: str = "N",
+    uplo: Uplo | None = None,
+    trans: Trans = "N",
     alpha: Scalar = 1,
     beta: Scalar | None = None,
-    precision: str = "ieee",
+    precision: Precision = "ieee",
     out_dtype: Any = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha (A B^T + B A^T) + beta C, or with `trans="T"` alpha (A^T B + B^T A) + beta C.
 
     With `uplo` only that triangle is updated. Without it, all of the result is.
@@ -88,18 +88,18 @@ def syr2k(
 
 
 def her2k(
-    a: Array,
+    a: First[Result],
     b: Array,
     c: Array | None = None,
     *,
-    uplo: str | None = None,
-    trans: str = "N",
+    uplo: Uplo | None = None,
+    trans: Trans = "N",
     alpha: Scalar = 1,
     beta: Scalar | None = None,
-    precision: str = "ieee",
+    precision: Precision = "ieee",
     out_dtype: Any = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha A B^H + conj(alpha) B A^H + beta C, with beta real.
 
     With `trans="C"` the terms are A^H B and B^H A. `uplo` is as in `herk`.

@@ -1,23 +1,28 @@
 """Level 2: updates of rank one and two. Without `a`, A is zero.
 
-The symmetric and Hermitian forms read and write only the triangle `uplo` ("L" or "U"). In a new
+The symmetric and Hermitian routines read and write only the triangle `uplo` ("L" or "U"). In a new
 result the other triangle is that of `a`. A Hermitian diagonal comes out real, unless alpha is zero.
 """
 
 from functools import partial
 
-from anyblas._core.operations import RankUpdate
 from anyblas._core.structure import Kind, Storage, Structure
 from anyblas._core.types import is_complex
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import Routine, routine
-from anyblas._routines import Array, Scalar
+from anyblas._families.rank_update.operations import RankUpdate
+from anyblas._routines import Array, First, Result, Scalar, Uplo
 from anyblas._routines.structures import stored_shape
 
 
 def ger(
-    x: Array, y: Array, a: Array | None = None, *, alpha: Scalar = 1, out: Array | None = None
-) -> Array:
+    x: First[Result],
+    y: Array,
+    a: Array | None = None,
+    *,
+    alpha: Scalar = 1,
+    out: Array | None = None,
+) -> Result:
     """A + alpha x y^T, for real vectors. Complex ones need `geru` or `gerc`.
 
     >>> ger([1, 2], [1, 10])
@@ -28,8 +33,13 @@ def ger(
 
 
 def geru(
-    x: Array, y: Array, a: Array | None = None, *, alpha: Scalar = 1, out: Array | None = None
-) -> Array:
+    x: First[Result],
+    y: Array,
+    a: Array | None = None,
+    *,
+    alpha: Scalar = 1,
+    out: Array | None = None,
+) -> Result:
     """A + alpha x y^T.
 
     >>> geru([1j], [1j])
@@ -39,8 +49,13 @@ def geru(
 
 
 def gerc(
-    x: Array, y: Array, a: Array | None = None, *, alpha: Scalar = 1, out: Array | None = None
-) -> Array:
+    x: First[Result],
+    y: Array,
+    a: Array | None = None,
+    *,
+    alpha: Scalar = 1,
+    out: Array | None = None,
+) -> Result:
     """A + alpha x y^H.
 
     >>> gerc([1j], [1j])
@@ -50,8 +65,13 @@ def gerc(
 
 
 def syr(
-    x: Array, a: Array | None = None, *, uplo: str, alpha: Scalar = 1, out: Array | None = None
-) -> Array:
+    x: First[Result],
+    a: Array | None = None,
+    *,
+    uplo: Uplo,
+    alpha: Scalar = 1,
+    out: Array | None = None,
+) -> Result:
     """A + alpha x x^T, in the triangle `uplo`.
 
     >>> syr([1, 2], uplo="L")
@@ -62,8 +82,13 @@ def syr(
 
 
 def her(
-    x: Array, a: Array | None = None, *, uplo: str, alpha: Scalar = 1, out: Array | None = None
-) -> Array:
+    x: First[Result],
+    a: Array | None = None,
+    *,
+    uplo: Uplo,
+    alpha: Scalar = 1,
+    out: Array | None = None,
+) -> Result:
     """A + alpha x x^H, in the triangle `uplo`. alpha is real.
 
     >>> her([1, 2j], uplo="L")
@@ -74,8 +99,13 @@ def her(
 
 
 def spr(
-    x: Array, a: Array | None = None, *, uplo: str, alpha: Scalar = 1, out: Array | None = None
-) -> Array:
+    x: First[Result],
+    a: Array | None = None,
+    *,
+    uplo: Uplo,
+    alpha: Scalar = 1,
+    out: Array | None = None,
+) -> Result:
     """A + alpha x x^T, where A is packed as for `spmv`.
 
     >>> spr([1, 2], uplo="L")
@@ -85,8 +115,13 @@ def spr(
 
 
 def hpr(
-    x: Array, a: Array | None = None, *, uplo: str, alpha: Scalar = 1, out: Array | None = None
-) -> Array:
+    x: First[Result],
+    a: Array | None = None,
+    *,
+    uplo: Uplo,
+    alpha: Scalar = 1,
+    out: Array | None = None,
+) -> Result:
     """A + alpha x x^H, where A is packed as for `spmv`. alpha is real.
 
     >>> hpr([1, 2j], uplo="L")
@@ -96,14 +131,14 @@ def hpr(
 
 
 def syr2(
-    x: Array,
+    x: First[Result],
     y: Array,
     a: Array | None = None,
     *,
-    uplo: str,
+    uplo: Uplo,
     alpha: Scalar = 1,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """A + alpha x y^T + alpha y x^T, in the triangle `uplo`.
 
     >>> syr2([1, 2], [1, 0], uplo="U")
@@ -114,14 +149,14 @@ def syr2(
 
 
 def her2(
-    x: Array,
+    x: First[Result],
     y: Array,
     a: Array | None = None,
     *,
-    uplo: str,
+    uplo: Uplo,
     alpha: Scalar = 1,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """A + alpha x y^H + conj(alpha) y x^H, in the triangle `uplo`.
 
     >>> her2([1 + 1j], [2j], uplo="U")
@@ -131,14 +166,14 @@ def her2(
 
 
 def spr2(
-    x: Array,
+    x: First[Result],
     y: Array,
     a: Array | None = None,
     *,
-    uplo: str,
+    uplo: Uplo,
     alpha: Scalar = 1,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """A + alpha x y^T + alpha y x^T, where A is packed as for `spmv`.
 
     >>> spr2([1, 2], [1, 0], uplo="U")
@@ -148,14 +183,14 @@ def spr2(
 
 
 def hpr2(
-    x: Array,
+    x: First[Result],
     y: Array,
     a: Array | None = None,
     *,
-    uplo: str,
+    uplo: Uplo,
     alpha: Scalar = 1,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """A + alpha x y^H + conj(alpha) y x^H, where A is packed as for `spmv`.
 
     >>> hpr2([1 + 1j], [2j], uplo="U")

@@ -6,14 +6,14 @@ is |re| + |im|, as everywhere in the BLAS.
 
 from functools import partial
 
-from anyblas._core.operations import Reduce, Reduction
 from anyblas._core.types import INT64, accumulator_of, is_complex, real_of
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
-from anyblas._routines import Array
+from anyblas._families.level1.operations import Reduce, Reduction
+from anyblas._routines import Array, First, Result
 
 
-def dot(x: Array, y: Array, *, out: Array | None = None) -> Array:
+def dot(x: First[Result], y: Array, *, out: Array | None = None) -> Result:
     """The sum of x[i] y[i], for real vectors. Complex ones need `dotu` or `dotc`.
 
     >>> dot([[1, 2], [3, 4]], [1, 10])
@@ -22,7 +22,7 @@ def dot(x: Array, y: Array, *, out: Array | None = None) -> Array:
     return _dot.run((x, y, out))
 
 
-def dotu(x: Array, y: Array, *, out: Array | None = None) -> Array:
+def dotu(x: First[Result], y: Array, *, out: Array | None = None) -> Result:
     """The sum of x[i] y[i].
 
     >>> complex(dotu([1j], [1j]))
@@ -31,7 +31,7 @@ def dotu(x: Array, y: Array, *, out: Array | None = None) -> Array:
     return _dotu.run((x, y, out))
 
 
-def dotc(x: Array, y: Array, *, out: Array | None = None) -> Array:
+def dotc(x: First[Result], y: Array, *, out: Array | None = None) -> Result:
     """The sum of conj(x[i]) y[i].
 
     >>> complex(dotc([1j], [1j]))
@@ -40,7 +40,7 @@ def dotc(x: Array, y: Array, *, out: Array | None = None) -> Array:
     return _dotc.run((x, y, out))
 
 
-def nrm2(x: Array, *, out: Array | None = None) -> Array:
+def nrm2(x: First[Result], *, out: Array | None = None) -> Result:
     """The square root of the sum of |x[i]|^2, without overflow or underflow on the way.
 
     >>> float(nrm2([3, 4]))
@@ -49,7 +49,7 @@ def nrm2(x: Array, *, out: Array | None = None) -> Array:
     return _nrm2.run((x, out))
 
 
-def asum(x: Array, *, out: Array | None = None) -> Array:
+def asum(x: First[Result], *, out: Array | None = None) -> Result:
     """The sum of |re x[i]| + |im x[i]|.
 
     >>> float(asum([3 - 4j]))
@@ -58,7 +58,7 @@ def asum(x: Array, *, out: Array | None = None) -> Array:
     return _asum.run((x, out))
 
 
-def sum(x: Array, *, out: Array | None = None) -> Array:  # noqa: A001
+def sum(x: First[Result], *, out: Array | None = None) -> Result:  # noqa: A001
     """The sum of x[i].
 
     >>> float(sum([3, -4]))
@@ -67,7 +67,7 @@ def sum(x: Array, *, out: Array | None = None) -> Array:  # noqa: A001
     return _sum.run((x, out))
 
 
-def iamax(x: Array, *, out: Array | None = None) -> Array:
+def iamax(x: First[Result], *, out: Array | None = None) -> Result:
     """The first index of the largest |re x[i]| + |im x[i]|, or of the first NaN.
 
     >>> int(iamax([1, -5, 5]))
@@ -76,7 +76,7 @@ def iamax(x: Array, *, out: Array | None = None) -> Array:
     return _iamax.run((x, out))
 
 
-def iamin(x: Array, *, out: Array | None = None) -> Array:
+def iamin(x: First[Result], *, out: Array | None = None) -> Result:
     """The first index of the smallest |re x[i]| + |im x[i]|, or of the first NaN.
 
     >>> int(iamin([-5, 1, -1]))
@@ -85,7 +85,7 @@ def iamin(x: Array, *, out: Array | None = None) -> Array:
     return _iamin.run((x, out))
 
 
-def imax(x: Array, *, out: Array | None = None) -> Array:
+def imax(x: First[Result], *, out: Array | None = None) -> Result:
     """The first index of the largest x[i], or of the first NaN. For complex x, as `iamax`.
 
     >>> int(imax([1, -5, 5]))
@@ -94,7 +94,7 @@ def imax(x: Array, *, out: Array | None = None) -> Array:
     return _imax.run((x, out))
 
 
-def imin(x: Array, *, out: Array | None = None) -> Array:
+def imin(x: First[Result], *, out: Array | None = None) -> Result:
     """The first index of the smallest x[i], or of the first NaN. For complex x, as `iamin`.
 
     >>> int(imin([1, -5, 5]))

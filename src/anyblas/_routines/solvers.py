@@ -26,7 +26,7 @@ def sides_and_solution(call: Call, a: Operand) -> tuple[Operand, Operand]:
     if b.shape[-1 if is_vector else -2] != rows:
         raise call.mismatch("b", f"have {rows} {'elements' if is_vector else 'rows'}")
     if is_vector:
-        return b.inserted(b.rank), call.result((columns,)).inserted(b.rank)
+        return b.as_column(), call.result((columns,)).as_column()
     return b, call.result((columns, b.shape[-1]), like=b)
 
 

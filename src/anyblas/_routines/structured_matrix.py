@@ -9,28 +9,29 @@ from functools import partial
 from typing import Any
 
 from anyblas._core.operand import Operand
-from anyblas._core.operations import MatrixSolve, StructuredMatrixProduct
 from anyblas._core.structure import Kind, Storage, Structure
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import Routine, routine
-from anyblas._routines import Array, Scalar
+from anyblas._families.gemm.operations import StructuredMatrixProduct
+from anyblas._families.trsm.operations import MatrixSolve
+from anyblas._routines import Array, First, Precision, Result, Scalar, Side, Trans, Uplo
 from anyblas._routines.products import method_of, result_type
 from anyblas._routines.structures import order_of_square, switch, triangle
 
 
 def symm(
-    a: Array,
+    a: First[Result],
     b: Array,
     c: Array | None = None,
     *,
-    uplo: str,
-    side: str = "L",
+    uplo: Uplo,
+    side: Side = "L",
     alpha: Scalar = 1,
     beta: Scalar | None = None,
-    precision: str = "ieee",
+    precision: Precision = "ieee",
     out_dtype: Any = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha A B + beta C, or with `side="R"` alpha B A + beta C, where A is symmetric.
 
     >>> symm([[1, np.nan], [2, 3]], [[1], [10]], uplo="L")
@@ -41,18 +42,18 @@ def symm(
 
 
 def hemm(
-    a: Array,
+    a: First[Result],
     b: Array,
     c: Array | None = None,
     *,
-    uplo: str,
-    side: str = "L",
+    uplo: Uplo,
+    side: Side = "L",
     alpha: Scalar = 1,
     beta: Scalar | None = None,
-    precision: str = "ieee",
+    precision: Precision = "ieee",
     out_dtype: Any = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """As `symm`, where A is Hermitian. The imaginary parts of its diagonal are not read.
 
     >>> hemm([[1, np.nan], [2j, 3]], [[1 + 0j], [10]], uplo="L")
@@ -63,18 +64,18 @@ def hemm(
 
 
 def trmm(
-    a: Array,
+    a: First[Result],
     b: Array,
     *,
-    uplo: str,
-    trans: str = "N",
+    uplo: Uplo,
+    trans: Trans = "N",
     unit_diagonal: bool = False,
-    side: str = "L",
+    side: Side = "L",
     alpha: Scalar = 1,
-    precision: str = "ieee",
+    precision: Precision = "ieee",
     out_dtype: Any = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha op(A) B, or with `side="R"` alpha B op(A), where A is the triangle `uplo` of `a`.
 
     op(A) is A, A^T or A^H as `trans` is "N", "T" or "C". b may also be one vector.
@@ -87,16 +88,16 @@ def trmm(
 
 
 def trsm(
-    a: Array,
+    a: First[Result],
     b: Array,
     *,
-    uplo: str,
-    trans: str = "N",
+    uplo: Uplo,
+    trans: Trans = "N",
     unit_diagonal: bool = False,
-    side: str = "L",
+    side: Side = "L",
     alpha: Scalar = 1,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha inverse(op(A)) B, or with `side="R"` alpha B inverse(op(A)). See `trmm`.
 
     It substitutes, and does not test for singularity.
@@ -143,7 +144,7 @@ class _Sided:
 
     def turned(self, like_b: Operand) -> Operand:
         if self.is_vector:
-            return like_b.inserted(like_b.rank)
+            return like_b.as_column()
         return like_b.transposed() if self.is_right else like_b
 
 
@@ -173,17 +174,26 @@ def _triangular(call: Call, uplo: object, trans: object, unit: object, side: obj
     return _Sided.of(call, kind, uplo, trans, side)
 
 
-@routine("trmm", {"a": 2, "b": 2}, ("alpha",), sides="b")
-def _trmm(call: Call, *flags: object) -> StructuredMatrixProduct:
-    *shared, precision, out_dtype = flags
-    sided = _triangular(call, *shared)
+@routine("trmm", {"a": 2, "b": 2}, ("alpha",), rhs="b")
+def _trmm(
+    call: Call,
+    uplo: object,
+    trans: object,
+    unit_diagonal: object,
+    side: object,
+    precision: object,
+    out_dtype: object,
+) -> StructuredMatrixProduct:
+    sided = _triangular(call, uplo, trans, unit_diagonal, side)
     out = sided.turned(call.result(sided.core, result_type(call, out_dtype), like=sided.given))
     factors = call.scalar("alpha"), sided.a, sided.structure, sided.b
     return StructuredMatrixProduct(out, *factors, 0, None, method_of(call, precision))
 
 
-@routine("trsm", {"a": 2, "b": 2}, ("alpha",), sides="b")
-def _trsm(call: Call, *flags: object) -> MatrixSolve:
-    sided = _triangular(call, *flags)
+@routine("trsm", {"a": 2, "b": 2}, ("alpha",), rhs="b")
+def _trsm(
+    call: Call, uplo: object, trans: object, unit_diagonal: object, side: object
+) -> MatrixSolve:
+    sided = _triangular(call, uplo, trans, unit_diagonal, side)
     out = sided.turned(call.result(sided.core, like=sided.given))
     return MatrixSolve(out, call.scalar("alpha"), sided.a, sided.structure, sided.b)

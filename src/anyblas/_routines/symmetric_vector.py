@@ -1,29 +1,29 @@
 """Level 2: products of a symmetric or Hermitian matrix and a vector.
 
 Only the triangle `uplo` ("L" or "U") is read, and of a Hermitian diagonal only the real parts. For
-real types the two forms are the same. beta is required with y.
+real types the two are the same. beta is required with y.
 """
 
 from functools import partial
 
-from anyblas._core.operations import StructuredProduct
 from anyblas._core.structure import Kind, Storage
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import Routine, routine
-from anyblas._routines import Array, Scalar
+from anyblas._families.structured_mv.operations import StructuredProduct
+from anyblas._routines import Array, First, Result, Scalar, Uplo
 from anyblas._routines.structures import triangle
 
 
 def symv(
-    a: Array,
+    a: First[Result],
     x: Array,
     y: Array | None = None,
     *,
-    uplo: str,
+    uplo: Uplo,
     alpha: Scalar = 1,
     beta: Scalar | None = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha A x + beta y, where A is symmetric, and `a` holds its triangle `uplo`.
 
     >>> symv([[1, np.nan], [2, 3]], [1, 10], uplo="L")
@@ -33,15 +33,15 @@ def symv(
 
 
 def hemv(
-    a: Array,
+    a: First[Result],
     x: Array,
     y: Array | None = None,
     *,
-    uplo: str,
+    uplo: Uplo,
     alpha: Scalar = 1,
     beta: Scalar | None = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha A x + beta y, where A is Hermitian, and `a` holds its triangle `uplo`.
 
     >>> hemv([[1, np.nan], [2j, 3]], [1, 10 + 0j], uplo="L")
@@ -51,15 +51,15 @@ def hemv(
 
 
 def sbmv(
-    a: Array,
+    a: First[Result],
     x: Array,
     y: Array | None = None,
     *,
-    uplo: str,
+    uplo: Uplo,
     alpha: Scalar = 1,
     beta: Scalar | None = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha A x + beta y, where A is a symmetric band matrix.
 
     The shape of `a` is (k + 1, n), as for scipy.linalg.eig_banded. A[i, j] is at [i - j, j] for
@@ -72,15 +72,15 @@ def sbmv(
 
 
 def hbmv(
-    a: Array,
+    a: First[Result],
     x: Array,
     y: Array | None = None,
     *,
-    uplo: str,
+    uplo: Uplo,
     alpha: Scalar = 1,
     beta: Scalar | None = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha A x + beta y, where A is a Hermitian band matrix, stored as for `sbmv`.
 
     >>> hbmv([[1, 3], [2j, np.nan]], [1, 10 + 0j], uplo="L")
@@ -90,15 +90,15 @@ def hbmv(
 
 
 def spmv(
-    a: Array,
+    a: First[Result],
     x: Array,
     y: Array | None = None,
     *,
-    uplo: str,
+    uplo: Uplo,
     alpha: Scalar = 1,
     beta: Scalar | None = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha A x + beta y, where A is symmetric and packed.
 
     `a` holds the triangle `uplo`, column by column, in n (n + 1) / 2 elements.
@@ -110,15 +110,15 @@ def spmv(
 
 
 def hpmv(
-    a: Array,
+    a: First[Result],
     x: Array,
     y: Array | None = None,
     *,
-    uplo: str,
+    uplo: Uplo,
     alpha: Scalar = 1,
     beta: Scalar | None = None,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """alpha A x + beta y, where A is Hermitian, and packed as for `spmv`.
 
     >>> hpmv([1, 2j, 3], [1, 10 + 0j], uplo="L")

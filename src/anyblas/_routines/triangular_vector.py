@@ -6,23 +6,25 @@ A, A^T or A^H as `trans` is "N", "T" or "C". A solve substitutes, and does not t
 
 from functools import partial
 
-from anyblas._core.operations import Operation, Solve, StructuredProduct
+from anyblas._core.operation import Operation
 from anyblas._core.structure import Kind, Storage
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import Routine, routine
-from anyblas._routines import Array
+from anyblas._families.structured_mv.operations import StructuredProduct
+from anyblas._families.trsv.operations import Solve
+from anyblas._routines import Array, First, Result, Trans, Uplo
 from anyblas._routines.structures import switch, triangle
 
 
 def trmv(
-    a: Array,
+    a: First[Result],
     x: Array,
     *,
-    uplo: str,
-    trans: str = "N",
+    uplo: Uplo,
+    trans: Trans = "N",
     unit_diagonal: bool = False,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """op(A) x, where A is the triangle `uplo` of `a`.
 
     >>> trmv([[1, np.nan], [2, 4]], [1, 10], uplo="L")
@@ -32,14 +34,14 @@ def trmv(
 
 
 def tbmv(
-    a: Array,
+    a: First[Result],
     x: Array,
     *,
-    uplo: str,
-    trans: str = "N",
+    uplo: Uplo,
+    trans: Trans = "N",
     unit_diagonal: bool = False,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """op(A) x, where A is a triangular band matrix, stored as for `sbmv`.
 
     >>> tbmv([[1, 4], [2, np.nan]], [1, 10], uplo="L")
@@ -49,14 +51,14 @@ def tbmv(
 
 
 def tpmv(
-    a: Array,
+    a: First[Result],
     x: Array,
     *,
-    uplo: str,
-    trans: str = "N",
+    uplo: Uplo,
+    trans: Trans = "N",
     unit_diagonal: bool = False,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """op(A) x, where A is triangular, and packed as for `spmv`.
 
     >>> tpmv([1, 2, 4], [1, 10], uplo="L")
@@ -66,14 +68,14 @@ def tpmv(
 
 
 def trsv(
-    a: Array,
+    a: First[Result],
     x: Array,
     *,
-    uplo: str,
-    trans: str = "N",
+    uplo: Uplo,
+    trans: Trans = "N",
     unit_diagonal: bool = False,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """inverse(op(A)) x, where A is the triangle `uplo` of `a`.
 
     >>> trsv([[1, np.nan], [2, 4]], [1, 42], uplo="L")
@@ -83,14 +85,14 @@ def trsv(
 
 
 def tbsv(
-    a: Array,
+    a: First[Result],
     x: Array,
     *,
-    uplo: str,
-    trans: str = "N",
+    uplo: Uplo,
+    trans: Trans = "N",
     unit_diagonal: bool = False,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """inverse(op(A)) x, where A is a triangular band matrix, stored as for `sbmv`.
 
     >>> tbsv([[1, 4], [2, np.nan]], [1, 42], uplo="L")
@@ -100,14 +102,14 @@ def tbsv(
 
 
 def tpsv(
-    a: Array,
+    a: First[Result],
     x: Array,
     *,
-    uplo: str,
-    trans: str = "N",
+    uplo: Uplo,
+    trans: Trans = "N",
     unit_diagonal: bool = False,
     out: Array | None = None,
-) -> Array:
+) -> Result:
     """inverse(op(A)) x, where A is triangular, and packed as for `spmv`.
 
     >>> tpsv([1, 2, 4], [1, 42], uplo="L")

@@ -1,15 +1,21 @@
 """Level 1: routines that make vectors from vectors."""
 
-from anyblas._core import operand, operations
+from anyblas._core import operand
 from anyblas._core.operand import Operand
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
-from anyblas._routines import Array, Scalar
+from anyblas._families.level1.operations import Combine, Copy, Rotate, RotateModified, Swap
+from anyblas._routines import Array, First, Result, Scalar
 
 
 def axpy(
-    x: Array, y: Array, *, alpha: Scalar = 1, beta: Scalar | None = None, out: Array | None = None
-) -> Array:
+    x: First[Result],
+    y: Array,
+    *,
+    alpha: Scalar = 1,
+    beta: Scalar | None = None,
+    out: Array | None = None,
+) -> Result:
     """alpha x + beta y, where beta defaults to 1.
 
     >>> axpy([1, 2], [10, 20], alpha=3)
@@ -18,7 +24,7 @@ def axpy(
     return _axpy.run((x, y, alpha, beta, out))
 
 
-def scal(x: Array, alpha: Scalar, *, out: Array | None = None) -> Array:
+def scal(x: First[Result], alpha: Scalar, *, out: Array | None = None) -> Result:
     """alpha x. Unlike elsewhere, a zero alpha still multiplies, so NaN stays NaN.
 
     >>> scal([[1, 2], [3, 4]], [10, -1])
@@ -28,7 +34,7 @@ def scal(x: Array, alpha: Scalar, *, out: Array | None = None) -> Array:
     return _scal.run((x, alpha, out))
 
 
-def copy(x: Array, *, out: Array | None = None) -> Array:
+def copy(x: First[Result], *, out: Array | None = None) -> Result:
     """x, bit for bit.
 
     >>> copy([1, 2])
@@ -50,8 +56,8 @@ def swap(x: Array, y: Array) -> None:
 
 
 def rot(
-    x: Array, y: Array, c: Scalar, s: Scalar, *, out: tuple[Array | None, ...] | None = None
-) -> tuple[Array, Array]:
+    x: First[Result], y: Array, c: Scalar, s: Scalar, *, out: tuple[Array | None, ...] | None = None
+) -> tuple[Result, Result]:
     """(c x + s y, c y - conj(s) x): a plane rotation, as `rotg` sets it up. c is real.
 
     >>> rot([3], [4], 0.0, 1.0)
@@ -62,8 +68,8 @@ def rot(
 
 
 def rotm(
-    x: Array, y: Array, param: Array, *, out: tuple[Array | None, ...] | None = None
-) -> tuple[Array, Array]:
+    x: First[Result], y: Array, param: Array, *, out: tuple[Array | None, ...] | None = None
+) -> tuple[Result, Result]:
     """(h11 x + h12 y, h21 x + h22 y): a modified rotation, as `rotmg` sets it up.
 
     The last axis of `param` is [flag, h11, h21, h12, h22], all real. Flag -1 uses the four entries,
@@ -102,10 +108,10 @@ def repeated(scalar: operand.Scalar, x: Operand) -> operand.Scalar:
 
 
 @routine("axpy", {"x": 1, "y": 1}, ("alpha", "beta"))
-def _axpy(call: Call) -> operations.Combine:
+def _axpy(call: Call) -> Combine:
     x = _vector(call)
     y = call.operand("y", x.shape[-1:])
-    return operations.Combine(
+    return Combine(
         alpha=repeated(call.scalar("alpha"), x),
         x=x,
         beta=repeated(call.scalar("beta"), x) if call.has("beta") else 1,
@@ -115,37 +121,35 @@ def _axpy(call: Call) -> operations.Combine:
 
 
 @routine("scal", {"x": 1}, ("alpha",))
-def _scal(call: Call) -> operations.Combine:
+def _scal(call: Call) -> Combine:
     x = _vector(call)
     alpha = repeated(call.scalar("alpha"), x)
-    return operations.Combine(call.result(x.shape[-1:], like=x), x, alpha, always_reads_x=True)
+    return Combine(call.result(x.shape[-1:], like=x), x, alpha, always_reads_x=True)
 
 
 @routine("copy", {"x": 1})
-def _copy(call: Call) -> operations.Copy:
+def _copy(call: Call) -> Copy:
     x = _vector(call)
-    return operations.Copy(call.result(x.shape[-1:], like=x), x)
+    return Copy(call.result(x.shape[-1:], like=x), x)
 
 
 @routine("swap", {"x": 1, "y": 1}, results=0)
-def _swap(call: Call) -> operations.Swap:
+def _swap(call: Call) -> Swap:
     x = _vector(call)
     y = call.operand("y", x.shape[-1:])
-    return operations.Swap(
-        x=x, y=y, out=call.overwritten("x", x.shape), y_out=call.overwritten("y", y.shape)
-    )
+    return Swap(x=x, y=y, out=call.overwritten("x", x.shape), y_out=call.overwritten("y", y.shape))
 
 
 @routine("rot", {"x": 1, "y": 1}, ("c", "s"), results=2)
-def _rot(call: Call) -> operations.Rotate:
+def _rot(call: Call) -> Rotate:
     vectors = _pair(call)
     c, s = call.scalar("c", real=True), call.scalar("s")
-    return operations.Rotate(**vectors, c=repeated(c, vectors["x"]), s=repeated(s, vectors["x"]))
+    return Rotate(**vectors, c=repeated(c, vectors["x"]), s=repeated(s, vectors["x"]))
 
 
 @routine("rotm", {"x": 1, "y": 1}, ("param",), results=2)
-def _rotm(call: Call) -> operations.RotateModified:
+def _rotm(call: Call) -> RotateModified:
     vectors = _pair(call)
     param = call.scalar_array("param", (5,), real=True)
     length = vectors["x"].shape[-1]
-    return operations.RotateModified(**vectors, param=param.inserted(len(call.batch), length))
+    return RotateModified(**vectors, param=param.inserted(len(call.batch), length))

@@ -1,42 +1,66 @@
 """Kernel parameters, as data.
 
-Each table has a section for each kernel family, and in that a subsection for any type that differs.
-A device takes the tables that `_table_names` lists. Later ones, and subsections, override earlier.
-What `anyblas tune` has saved overrides them all.
+Each family's tuning.toml has tables such as [default.reduce] and [sm_90.reduce]: first the devices
+that it is for, then a section, and within that any type that differs. A device takes the tables
+that `_table_names` lists. Later ones, and types, override earlier. What `anyblas tune` has saved
+overrides them all. The tables under [search] are the tuner's.
+
+The sections that are searched, and their parameters, keep their names, which saved files use.
 """
 
-import tomllib
-from functools import cache
-from importlib.resources import files
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
-from anyblas._core.plan import Target
+from anyblas._core.memos import memo
+from anyblas._core.target import Target
 from anyblas._core.types import DType
-from anyblas._tuning import saved
+from anyblas._tuning import saved, tables
+
+Tuning: TypeAlias = Mapping[str, Any]
 
 #: Types of one size and cost share their parameters.
 _TUNED_AS = {"bfloat16": "float16"}
 
-
-#: What a program has set, by device, family and type. It counts above all else.
-OVERRIDES: dict[tuple[Target, str, DType], dict[str, Any]] = {}
-
-
-def parameters(target: Target, family: str, dtype: DType) -> dict[str, Any]:
-    """The parameters of a kernel family for one device and input type."""
-    tuned = saved.in_use().get(saved.key_of(target), {}).get("parameters", {}).get(family, {})
-    found: dict[str, Any] = shipped(target, family, dtype) | tuned.get(_name_of(dtype), {})
-    return found | OVERRIDES.get((target, family, dtype), {})
+#: What a program has set, by the device's key, the section and the type. It counts above all else.
+#: A change takes effect after `forget_memos`.
+OVERRIDES: dict[tuple[str, str, DType], dict[str, Any]] = {}
 
 
-def shipped(target: Target, family: str, dtype: DType) -> dict[str, Any]:
+@memo
+def parameters(target: Target, dtype: DType, *sections: str) -> Tuning:
+    """The parameters for one device and input type. Later sections override earlier ones."""
+    device = saved.key_of(target)
+    found: dict[str, Any] = {}
+    tuned = saved.in_use().get(device, {}).get("parameters", {})
+    for section in sections:
+        changes = tuned.get(section, {}).get(_name_of(dtype), {})
+        found |= with_changes(shipped(target, dtype, section), changes)
+        found |= OVERRIDES.get((device, section, dtype), {})
+    return found
+
+
+def shipped(target: Target, dtype: DType, section: str) -> dict[str, Any]:
     """The same, from the tables alone."""
     merged: dict[str, Any] = {}
     for name in _table_names(target):
-        section = _tables().get(name, {}).get(family, {})
-        merged |= {key: value for key, value in section.items() if not isinstance(value, dict)}
-        merged |= section.get(_name_of(dtype), {})
+        table = tables.by_devices().get(name, {}).get(section, {})
+        merged |= {key: value for key, value in table.items() if not isinstance(value, dict)}
+        merged |= table.get(_name_of(dtype), {})
     return merged
+
+
+def with_changes(shipped: Tuning, changes: Tuning) -> dict[str, Any]:
+    """Shipped parameters with the tuner's. Tiles that have been shipped since it ran are kept."""
+    merged = {**shipped, **changes}
+    if tiles := changes.get("tiles"):
+        newer = [x for x in shipped.get("tiles", ()) if x not in tiles]
+        # The tuner reshapes a list's first tile, and leaves its figures, by which it is known.
+        merged["tiles"] = tiles + [x for x in newer if _figures(x) != _figures(tiles[0])]
+    return merged
+
+
+def _figures(tile: Tuning) -> tuple[Any, ...]:
+    return tile["rate"], tile["startup"], tile.get("precision")
 
 
 def _name_of(dtype: DType) -> str:
@@ -44,14 +68,7 @@ def _name_of(dtype: DType) -> str:
 
 
 def _table_names(target: Target) -> tuple[str, ...]:
+    # Mesa's llvmpipe runs threads in a CPU's vector lanes, as a GPU does in its own.
+    kind = "gpu" if target.model.startswith("llvmpipe") else target.kind
     architecture = target.architecture
-    return "default", target.kind, architecture, f"{architecture}-{target.language}"
-
-
-@cache
-def _tables() -> dict[str, dict[str, Any]]:
-    return {
-        file.name.removesuffix(".toml"): tomllib.loads(file.read_text(encoding="utf-8"))
-        for file in files(__name__).iterdir()
-        if file.name.endswith(".toml")
-    }
+    return "default", kind, architecture, f"{architecture}-{target.language}"

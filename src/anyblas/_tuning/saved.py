@@ -3,6 +3,7 @@
 import json
 import os
 import warnings
+from collections.abc import Iterator
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -11,7 +12,8 @@ from typing import Any
 import platformdirs
 
 from anyblas._core.files import replace_file
-from anyblas._core.plan import Target
+from anyblas._core.target import Target
+from anyblas._tuning import limits
 
 FORMAT = 1
 
@@ -29,6 +31,13 @@ def _checksum(devices: object) -> str:
     return sha256(json.dumps(devices, sort_keys=True).encode()).hexdigest()
 
 
+def _bad_values(devices: dict[str, Any]) -> Iterator[str]:
+    for entry in devices.values():
+        for section, by_type in entry["parameters"].items():
+            for type_name, parameters in by_type.items():
+                yield from limits.complaints(parameters, section, f"{section}.{type_name}")
+
+
 def read() -> dict[str, Any]:
     """What is saved for each device. It is a ValueError if there is a file that cannot be used."""
     path = saved_path()
@@ -36,15 +45,17 @@ def read() -> dict[str, Any]:
         content = json.loads(path.read_bytes())
         if content["format"] > FORMAT:
             complaint = "is from a newer anyblas"
-        elif content["checksum"] == _checksum(content["devices"]):
-            return dict(content["devices"])
-        else:
+        elif content["checksum"] != _checksum(content["devices"]):
             complaint = "is damaged: its checksum is wrong"
+        elif bad_value := next(_bad_values(content["devices"]), None):
+            complaint = f"is damaged: {bad_value}"
+        else:
+            return dict(content["devices"])
     except FileNotFoundError:
         return {}
     except OSError as error:
         complaint = f"cannot be read: {error.strerror}"
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         complaint = "is damaged"
     raise ValueError(f"the tuning file {path} {complaint}")
 

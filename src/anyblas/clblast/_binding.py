@@ -15,8 +15,10 @@ import numpy as np
 from anyblas._classic.functions import LETTERS, annotated, by_name, presented
 from anyblas._classic.pointers import pointer_to
 from anyblas._classic.views import Argument
+from anyblas._core.tracing import untraced
 from anyblas._core.types import UINT8, DType, accumulator_of, is_complex, real_of
 from anyblas._devices import backend
+from anyblas._devices.device import Accelerator
 from anyblas.clblast import _enums as enums
 from anyblas.clblast._buffers import Buffer
 from anyblas.clblast._errors import RefusalError, reported
@@ -27,7 +29,7 @@ Parameters = ParamSpec("Parameters")
 @dataclass(frozen=True)
 class _Call:
     queue: Any
-    place: Any
+    place: Accelerator
     dtype: DType
     given: dict[str, Any]
 
@@ -123,11 +125,11 @@ Cell = Annotated[Any, _buffer("Scalar")]
 Queue = Annotated[Any, lambda name, given, call: given]
 
 
-def _place_of(queue: Any, dtype: DType) -> Any:
+def _place_of(queue: Any, dtype: DType) -> Accelerator:
     opencl = backend("opencl")
     if not isinstance(queue, opencl.cl.CommandQueue):
         raise RefusalError("InvalidCommandQueue", f"queue is {queue!r}, but must be PyOpenCL's")
-    place = opencl.device_in(queue.context, queue.device)
+    place: Accelerator = opencl.device_in(queue.context, queue.device)
     if not place.target.has_type(dtype):
         raise RefusalError("NoDoublePrecision", f"{place.target.model} has no {dtype}")
     return place
@@ -139,6 +141,7 @@ def typed(
     """The routine for one type. Its name, after "CLBlast", defaults to a letter and the body's."""
     name = "CLBlast" + (name or LETTERS[dtype.name] + body.__name__)
 
+    @untraced
     def function(*positional: Any, **named: Any) -> Any:
         given = by_name(name, body, positional, named)
         with reported(name):

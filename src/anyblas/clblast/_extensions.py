@@ -2,7 +2,7 @@
 
 import anyblas
 from anyblas._classic import routines
-from anyblas._core.operations import Sliding
+from anyblas._families.im2col.operations import Sliding
 from anyblas.clblast._binding import (
     A,
     B,

@@ -6,10 +6,11 @@ from typing import Any
 from warnings import warn
 
 from anyblas import _tuning
+from anyblas._core.memos import forget_memos
 from anyblas._core.types import COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64
 from anyblas._devices import backend
-from anyblas._dispatch.routine import forget_prepared_calls
 from anyblas._routines.warming import types_of, warm
+from anyblas._tuning.saved import key_of
 from anyblas.clblast import _enums as enums
 from anyblas.clblast._errors import RefusalError, reported
 
@@ -42,7 +43,7 @@ def _place_of(device: Any) -> Any:
 def CLBlastClearCache() -> None:
     """Drop the OpenCL kernels that this process holds. The folder of compiled ones is kept."""
     with reported("CLBlastClearCache"):
-        forget_prepared_calls()
+        forget_memos()
         for place in backend("opencl").open_devices():
             place.forget_kernels()
 
@@ -68,7 +69,7 @@ def CLBlastOverrideParameters(
     docs/porting.md lists them. The name of one of CLBlast's families warns, and changes nothing.
     """
     with reported("CLBlastOverrideParameters"):
-        target, dtype = _place_of(device).target, _TYPES[enums.CLBlastPrecision(precision)]
+        key, dtype = key_of(_place_of(device).target), _TYPES[enums.CLBlastPrecision(precision)]
         families = ", ".join(_FAMILIES)
         if kernel_name in _CLBLAST_FAMILIES:
             warn(f"anyblas has no kernel {kernel_name}. Its own are {families}", stacklevel=2)
@@ -78,10 +79,11 @@ def CLBlastOverrideParameters(
         pairs = zip(
             parameters_names[:num_parameters], parameters_values[:num_parameters], strict=True
         )
-        _tuning.OVERRIDES[target, kernel_name, dtype] = _checked(kernel_name, dict(pairs))
-        if kernel_name == "gemm_tiled":  # A CPU would otherwise keep to its own product kernel.
-            _tuning.OVERRIDES[target, "gemm_cpu", dtype] = {"tiles": []}
-        forget_prepared_calls()
+        _tuning.OVERRIDES[key, kernel_name, dtype] = _checked(kernel_name, dict(pairs))
+        if kernel_name == "gemm_tiled":  # These kernels would otherwise take its products.
+            _tuning.OVERRIDES[key, "gemm_cpu", dtype] = {"tiles": []}
+            _tuning.OVERRIDES[key, "gemm_narrow", dtype] = {"largest": 0}
+        forget_memos()
 
 
 def _checked(family: str, given: dict[str, int]) -> dict[str, Any]:

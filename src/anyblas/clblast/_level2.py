@@ -43,7 +43,7 @@ def _mirrored(
     routine(a, x, y, uplo=uplo, alpha=alpha, beta=beta, out=y)
 
 
-def _transposed_for(layout: str, a: View, trans: str) -> tuple[View, str]:
+def _transposed_for(layout: str, a: View, trans: Trans) -> tuple[View, Trans]:
     if layout == "C":
         return a, trans
     return a.conj() if trans == "C" else a, "T" if trans == "N" else "N"

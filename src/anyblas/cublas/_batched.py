@@ -3,6 +3,7 @@
 from typing import Any
 
 import anyblas
+from anyblas._routines import Precision
 from anyblas.cublas import _level3
 from anyblas.cublas._batches import Matrices, batches
 from anyblas.cublas._handles import Handle, precision_of
@@ -17,7 +18,7 @@ def promise_alignment(k: int, *factors: Any) -> None:
 
 
 def _listed_products(
-    alpha: Any, a: Matrices, b: Matrices, beta: Any, c: Matrices, count: int, precision: str
+    alpha: Any, a: Matrices, b: Matrices, beta: Any, c: Matrices, count: int, precision: Precision
 ) -> None:
     for _, (left, right, out) in batches(count, [a, b], [c]):
         _level3.multiply(alpha, left, right, beta, out, precision)

@@ -60,17 +60,17 @@ class PointerArray:
 
 @dataclass
 class Matrices:
-    """A matrix of one form at each of the pointers."""
+    """A matrix with the layout of `like` at each of the pointers."""
 
     pointers: PointerArray
-    form: View
+    like: View
 
     def item(self, index: int) -> View:
         assert self.pointers.items
-        return View(self.pointers.items[index], self.form.operand).checked()
+        return View(self.pointers.items[index], self.like.operand).checked()
 
     def listed(self, count: int) -> View:
-        pointers, itemsize = self.pointers, self.form.operand.dtype.itemsize
+        pointers, itemsize = self.pointers, self.like.operand.dtype.itemsize
         table, alignment = pointers.on_device(), max(pointers.alignment, itemsize)
         views = [self.item(index) for index in range(count if pointers.items else 0)]
         table.vector(count).checked()
@@ -79,7 +79,7 @@ class Matrices:
         # The slot starts on a pack's boundary, so that all items are whole elements from it.
         residue = table.address % PACK_BYTES
         start = replace(table, address=table.address - residue, dtype=pointers.dtype)
-        return View(start, self.form.operand).listed(count, Table(residue, alignment), views)
+        return View(start, self.like.operand).listed(count, Table(residue, alignment), views)
 
     def note_written(self, count: int) -> None:
         for item in (self.pointers.items or [])[:count]:

@@ -6,6 +6,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from anyblas._classic.functions import LETTERS, annotated, by_name, presented
 from anyblas._classic.pointers import pointer_to
+from anyblas._core.tracing import untraced
 from anyblas._core.types import DType
 from anyblas._dispatch.selection import CHOICE
 from anyblas.cublas._errors import UnsupportedError, reported
@@ -26,6 +27,7 @@ def typed(
     """The routine for one type. Its name, after "cublas", defaults to a letter and the body's."""
     name = "cublas" + (name or LETTERS[dtype.name] + body.__name__)
 
+    @untraced
     def function(*positional: Any, **named: Any) -> Any:
         given = by_name(name, body, positional, named)
         if LOGGER.is_on:
@@ -55,6 +57,7 @@ def generic(
     """The routine for whichever type its arrays have. `others` serve the types that it lacks."""
     name = f"cublasX{body.__name__}"
 
+    @untraced
     def function(*positional: Any, **named: Any) -> Any:
         given = by_name(name, body, positional, named)
         opened(name, given["handle"])

@@ -4,16 +4,20 @@ import ctypes
 import os
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from anyblas._classic.views import is_opencl
-from anyblas._core.errors import DeviceError
+from anyblas._core.errors import DeviceAbsentError
 from anyblas._devices import open_named
 from anyblas._devices.device import HOST, Device, Place
 from anyblas._dispatch.selection import chosen_name
+from anyblas._routines import Precision
 from anyblas.cublas import _enums as enums
 from anyblas.cublas._errors import CublasError, reported
 from anyblas.cublas._nvidia import NvidiaLibrary, open_library
+
+if TYPE_CHECKING:  # A driver is loaded only when it is asked for.
+    from anyblas._devices.cuda import CudaDevice
 
 #: The version of cuBLAS whose behaviour this interface follows.
 _VERSION = 13, 1, 0
@@ -28,7 +32,7 @@ _SETTINGS: dict[str, Any] = {
 class Handle:
     """What `cublasCreate` returns. Only the functions of this interface look inside it."""
 
-    _place: Any
+    _place: Place
     _nvidia: NvidiaLibrary | None = None
     _native: ctypes.c_void_p | None = None
     _stream: Any = 0
@@ -44,11 +48,11 @@ class Handle:
     def _forward(self, name: str, *arguments: Any) -> None:
         """Call NVIDIA's function of that name, if this handle is for its library."""
         if self._nvidia:
-            with self._place.current():
+            with cast("CudaDevice", self._place).current():
                 self._nvidia.call(name, self._native, *arguments)
 
 
-def precision_of(handle: Handle) -> str:
+def precision_of(handle: Handle) -> Precision:
     """The faster method that the handle's mode permits."""
     mode = handle._math_mode & ~enums.CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
     permits = mode in (enums.CUBLAS_TENSOR_OP_MATH, enums.CUBLAS_TF32_TENSOR_OP_MATH)
@@ -72,7 +76,7 @@ def default_place() -> Place:
 def _best_name() -> str:
     try:
         return open_named("cuda", "device").name
-    except DeviceError:
+    except DeviceAbsentError:  # A GPU that is there but fails is an error.
         return HOST.name
 
 
@@ -102,10 +106,10 @@ def cublasCreate(
         if library is None:
             return Handle(default_place() if device is None else open_named(device, "device"))
         nvidia, native = open_library(os.fspath(library)), ctypes.c_void_p()
-        place: Any = open_named(device or "cuda", "device")
+        place = open_named(device or "cuda", "device")
         if place is HOST or is_opencl(place):
             raise ValueError(f"device is {place.name}, but NVIDIA's library needs a CUDA device")
-        with place.current():
+        with cast("CudaDevice", place).current():
             nvidia.call("cublasCreate", ctypes.byref(native))
         return Handle(place, nvidia, native)
 

@@ -6,11 +6,12 @@ from typing import Any
 import anyblas
 from anyblas._classic import routines
 from anyblas._classic.views import Argument, View
+from anyblas._routines import Precision
 from anyblas.cublas._handles import Handle, precision_of
 from anyblas.cublas._parameters import Data, Diag, Int, RealScalar, Scalar, Side, Size, Trans, Uplo
 
 
-def multiply(alpha: Any, a: View, b: View, beta: Any, c: View, precision: str) -> None:
+def multiply(alpha: Any, a: View, b: View, beta: Any, c: View, precision: Precision) -> None:
     """c = alpha a b + beta c, for matrices or batches of them."""
     if not isinstance(alpha, View) and alpha == 0:  # Then a and b may be null.
         a, b = a.without(-1), b.without(-2)
@@ -25,7 +26,7 @@ def update(
     beta: Any,
     c: View,
     *factors: View,
-    precision: str,
+    precision: Precision,
 ) -> None:
     routine(*factors, c, uplo=uplo, alpha=alpha, beta=beta, precision=precision, out=c)
 

@@ -9,7 +9,7 @@ from anyblas._classic.pointers import Pointer, pointer_to
 from anyblas._classic.routines import transfer
 from anyblas._classic.views import Argument, BadArgumentError, View
 from anyblas._core.types import INT8
-from anyblas._devices.device import HOST, Place
+from anyblas._devices.device import HOST, Accelerator, Place
 from anyblas.cublas import _enums as enums
 from anyblas.cublas._errors import reported
 from anyblas.cublas._handles import default_place, stream_for
@@ -30,7 +30,7 @@ def cudaMalloc(size: int) -> Pointer:
             return Pointer(0)
         place = default_place()
         stream = Argument("", 0, INT8, place, None, None).queue()
-        array = native_library(place).allocator((size,), INT8, "C", place)(stream)
+        array = native_library(place).allocator((size,), INT8, "C", place)(stream, None)
         _finish(place)
     start = replace(pointer_to(array, "the new array"), dtype=None)
     return _ALLOCATED.setdefault(start.address, start)
@@ -46,9 +46,9 @@ def cudaFree(devPtr: Pointer | int | None) -> None:
             _finish(start._memory.place)
 
 
-def _finish(place: Any) -> None:
+def _finish(place: Place) -> None:
     """As in C, memory is ready for every stream, and is not taken from under any."""
-    if hasattr(place, "finish_all"):
+    if isinstance(place, Accelerator):
         place.finish_all()
 
 

@@ -16,6 +16,7 @@ from anyblas._core.types import (
     is_complex,
     real_of,
 )
+from anyblas._routines import Precision
 from anyblas.cublas import _enums as enums, _level1, _level3
 from anyblas.cublas._batched import promise_alignment
 from anyblas.cublas._batches import batches
@@ -62,7 +63,7 @@ def _check_vectors(
     executed = dtype_of("executionType", execution)
     if found[0] not in FLOATING_TYPES or (found, executed) != (wanted, summed):
         types = ", ".join(map(str, found))
-        raise UnsupportedError(f"it has no form for the types {types}, executed in {executed}")
+        raise UnsupportedError(f"it has no version for the types {types}, executed in {executed}")
 
 
 def Nrm2Ex(
@@ -163,7 +164,7 @@ def _widened(x: View, dtype: DType) -> View:
     return copy.conj() if x.operand.conjugated else copy
 
 
-def _multiply(alpha: Any, a: View, b: View, beta: Any, c: View, precision: str) -> None:
+def _multiply(alpha: Any, a: View, b: View, beta: Any, c: View, precision: Precision) -> None:
     if c.operand.size:
         a, b = (_widened(each, c.operand.dtype) for each in (a, b))
         _level3.multiply(alpha, a, b, beta, c, precision)
@@ -171,7 +172,7 @@ def _multiply(alpha: Any, a: View, b: View, beta: Any, c: View, precision: str) 
 
 def _precision(
     handle: Handle, compute: int, algorithm: int, lds: tuple[int, int], *types: DType
-) -> str:
+) -> Precision:
     check_product(compute, *types)
     if algorithm not in _ALGORITHMS:
         raise BadArgumentError(f"algo is {algorithm}, which is no cublasGemmAlgo_t")

@@ -144,7 +144,7 @@ class Array(Kind):
     typing: Typing = own_type
 
     def _home(self, call: Invocation) -> Place:
-        return call.handle._place  # type: ignore[no-any-return]
+        return call.handle._place
 
     def for_body(self, name: str, given: Any, call: Invocation) -> Any:
         return call.argument(name, given, self.typing(call), self._home(call))

@@ -1,0 +1,1 @@
+"""What several families share. It imports none of them but for their operations."""

@@ -1,0 +1,1 @@
+"""What the families of LU, Cholesky and QR share."""

@@ -1,0 +1,75 @@
+"""What the blocked factorisations share: their halving, their tall panels, and `info`."""
+
+from anyblas import _tuning
+from anyblas._core.arguments import Argument, Arguments, Batch
+from anyblas._core.operand import Operand
+from anyblas._core.plan import Launch
+from anyblas._core.structure import Kind, Structure
+from anyblas._core.target import Target
+from anyblas._families.common.sizes import fitted_group_size
+from anyblas._families.level1.operations import Copy
+from anyblas._families.planning import Steps
+from anyblas._families.trsm.operations import MatrixSolve
+
+
+def halves(size: int) -> tuple[range, range]:
+    """A size above 1, split at a power of two, so that blocks stay aligned and of few sizes."""
+    middle = 1 << (size - 1).bit_length() - 1
+    if size - middle < middle // 2:
+        middle //= 2
+    return range(middle), range(middle, size)
+
+
+def triangular_solve(out: Operand, a: Operand, kind: Kind, uplo: str, b: Operand) -> MatrixSolve:
+    return MatrixSolve(out, 1, a, Structure.full_triangle(kind, a.shape[-1], uplo), b)
+
+
+def widest_tall_panel(a: Operand, target: Target) -> int:
+    return int(_tuning.parameters(target, a.dtype, "tall_panels")["widest"])
+
+
+def tall_panel(file: str, out: Operand, a: Operand, target: Target, **more: Argument) -> Steps:
+    """The factorisation of a narrow panel in global memory."""
+    if a.conjugated or not a.is_view_of(out):
+        yield Copy(out=out, x=a)
+    batch = Batch(out.shape[:-2], out.dtype)
+    size = fitted_group_size(_tuning.parameters(target, a.dtype, "tall_panels"), target)
+    constants = {"GROUP_SIZE": size, "WIDEST": widest_tall_panel(a, target)}
+    arguments: Arguments = {
+        "batch": batch,
+        "rows": out.shape[-2],
+        "columns": out.shape[-1],
+        "out": batch.memory(out),
+    }
+    kernel = batch.kernel(file, **constants)
+    yield Launch(kernel, batch.count, size, arguments | more)
+
+
+def find_info(
+    info: Operand,
+    factor: Operand,
+    spoiled: Operand | None,
+    target: Target,
+    *,
+    positive: bool = False,
+) -> Launch:
+    """Find `info` from a factor's diagonal, and fill what a failure spoils with NaN."""
+    batch = Batch(info.shape, factor.dtype)
+    size = fitted_group_size(_tuning.parameters(target, factor.dtype, "info"), target)
+    rows, columns = spoiled.shape[-2:] if spoiled else (0, 0)
+    arguments: Arguments = {
+        "batch": batch,
+        "info": batch.memory(info),
+        "diagonal": batch.memory(factor),
+        "order": min(factor.shape[-2:]),
+        "positive": positive,
+        "spoiled": batch.memory(spoiled),
+        "rows": rows,
+        "columns": columns,
+    }
+    return Launch(
+        batch.kernel("factorisation/info.cl", "find_info", GROUP_SIZE=size),
+        batch.count,
+        size,
+        arguments,
+    )

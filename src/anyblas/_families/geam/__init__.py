@@ -1,0 +1,1 @@
+"""geam and dgmm: work on each element of matrices, whose lines may lie across each other."""

@@ -1,0 +1,66 @@
+"""The factors of a matrix product, and where it has a triangle. See gemm_triangles.h."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from anyblas._core.operand import PACK_BYTES, Operand
+from anyblas._core.records import record
+from anyblas._families.common.triangles import Diagonal, Uplo
+
+
+class Triangular(IntEnum):
+    """Which matrix is a triangle."""
+
+    NOWHERE = 0
+    A = 1
+    B = 2
+    RESULT = 3
+
+
+class Triangle(NamedTuple):
+    place: Triangular
+    uplo: Uplo
+    diagonal: Diagonal
+    mirrored: bool
+    round: int
+
+
+@record
+class Factors:
+    """a times the transpose of b. So each has an outer axis, and then a depth axis."""
+
+    a: Operand
+    b: Operand
+    place: Triangular = Triangular.NOWHERE
+    #: Which triangle a triangular factor is, in those axes.
+    uplo: Uplo = Uplo.FULL
+    diagonal: Diagonal = Diagonal.STORED
+    #: Whether the factor has that triangle's mirror image too.
+    mirrored: bool = False
+
+    def transposed(self) -> Factors:
+        place = {Triangular.A: Triangular.B, Triangular.B: Triangular.A}.get(self.place, self.place)
+        return Factors(self.b, self.a, place, self.uplo, self.diagonal, self.mirrored)
+
+
+class Lines(NamedTuple):
+    """How a factor lies in memory."""
+
+    along_depth: bool
+    #: How much of a line one instruction can move. It is 0 if lines are not contiguous.
+    piece_bytes: int
+    is_packed: bool
+
+
+def lines_of(factor: Operand) -> Lines:
+    along_depth = is_along_depth(factor)
+    piece = factor.line_alignment(-1 if along_depth else -2)
+    limit = factor.table.alignment if factor.table else PACK_BYTES
+    return Lines(along_depth, piece, piece == limit == PACK_BYTES)
+
+
+def is_along_depth(factor: Operand) -> bool:
+    """Whether its lines lie along its depth. One column can be read either way, if it is packed."""
+    return factor.is_along_rows or (factor.shape[-1] == 1 and factor.is_packed(-1))

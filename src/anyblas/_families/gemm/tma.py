@@ -1,0 +1,55 @@
+"""The maps through which Hopper's TMA moves a product's matrices. See hopper.cuh."""
+
+from anyblas._core.arguments import TensorMap
+from anyblas._core.operand import PACK_BYTES, Operand, Shape
+from anyblas._families.common.epilogue import Epilogue
+from anyblas._families.common.sizes import round_up
+from anyblas._families.gemm.factors import Lines
+
+#: TMA counts elements in 32 bits, with room for a tile past the end, and bytes in 40.
+_LONGEST_AXIS, _LONGEST_STRIDE = 1 << 30, 1 << 40
+_BOX_BYTES = 128
+
+
+def _axes(shape: Shape, strides: Shape, itemsize: int) -> tuple[Shape, tuple[int, int]] | None:
+    """The sizes and strides of a map of packed matrices, if TMA can step through them."""
+    (items, rows, columns), (item_stride, row_stride, _) = shape, strides
+    items = items if item_stride else min(items, 1)
+    row_bytes = round_up(columns * itemsize, PACK_BYTES)
+    row_stride = row_stride if rows > 1 else row_bytes
+    item_stride = item_stride if items > 1 else row_stride
+    if row_bytes <= row_stride < _LONGEST_STRIDE and row_bytes <= item_stride < _LONGEST_STRIDE:
+        return (columns, rows, items), (row_stride, item_stride)
+    return None
+
+
+def _map(matrices: Operand, lines: int, rounds: bool = False) -> TensorMap | None:
+    """A map with boxes of 128 bytes by `lines` rows, if TMA can move these packed matrices."""
+    itemsize = matrices.dtype.itemsize
+    if matrices.table or max(matrices.shape) > _LONGEST_AXIS:
+        return None
+    axes, box = _axes(matrices.shape, matrices.strides, itemsize), (_BOX_BYTES // itemsize, lines)
+    return axes and TensorMap(matrices.slot, matrices.offset, itemsize, *axes, box, rounds)
+
+
+def can_map(factor: Operand, lines: Lines) -> bool:
+    """Whether TMA can fetch a packed factor with one batch axis, and no size beyond 32 bits."""
+    rows = factor if lines.along_depth else factor.transposed()
+    return not factor.table and _axes(rows.shape, rows.strides, factor.dtype.itemsize) is not None
+
+
+def factor_map(factor: Operand, lines: Lines, outer: int, rounds: bool) -> TensorMap:
+    """The map through which gemm_wgmma.cu fetches `outer` lines of a factor."""
+    found = _map(factor, outer, rounds) if lines.along_depth else _map(factor.transposed(), 64)
+    assert found
+    return found
+
+
+def result_map(epilogue: Epilogue) -> TensorMap | None:
+    """The map through which it writes. Slices lie one after another, as further items."""
+    out = epilogue.out
+    items, rows, columns = out.shape
+    out = out.with_layout((epilogue.slices * items, rows, columns), out.strides)
+    if columns * out.dtype.itemsize % PACK_BYTES or not out.is_packed(-1):
+        return None  # TMA writes whole packs, even past the end of a row.
+    return _map(out, 16)

@@ -1,0 +1,1 @@
+"""gemv: a general matrix times a vector."""

@@ -1,0 +1,1 @@
+"""im2col: the windows of an image as columns."""

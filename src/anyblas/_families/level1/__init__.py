@@ -1,0 +1,1 @@
+"""Level 1: work on each element of vectors, reductions of them, and the setting up of rotations."""

@@ -1,0 +1,1 @@
+"""getrf, getrs, getri, gesv and matinv."""

@@ -1,0 +1,1 @@
+"""symv, trmv, gbmv and their relatives in band and packed storage."""

@@ -1,0 +1,1 @@
+"""trsm: a triangular solve with many right-hand sides."""

@@ -1,0 +1,1 @@
+"""trsv, tbsv and tpsv: a triangular solve with one right-hand side."""

@@ -1,3 +1,0 @@
-// What a structured matrix has on its diagonal. _planners/diagonal.py has the same numbers.
-
-enum { STORED_DIAGONAL, UNIT_DIAGONAL, REAL_DIAGONAL, ZERO_DIAGONAL };

@@ -1,8 +1,0 @@
-// team.h, for a plain sum of values.
-
-#include "types.h"
-
-typedef value Partial;
-DEVICE Partial merge(Partial a, Partial b) { return add(a, b); }
-
-#include "team.h"

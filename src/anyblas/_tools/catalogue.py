@@ -1,0 +1,251 @@
+"""A valid call of each routine, at any sizes and for any batch.
+
+`anyblas check`, the tuner and the tests take their calls from here, so one entry brings a routine
+into all of them.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+import anyblas
+from anyblas._core.operand import Shape
+from anyblas._core.types import (
+    FLOAT64,
+    FLOATING_TYPES,
+    INT32,
+    REAL_TYPES,
+    SOLVER_TYPES,
+    DType,
+    Types,
+    accumulator_of,
+    real_of,
+)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Sizes at which a routine reaches one of its kernels, or a path through one."""
+
+    #: The order. `m` and `k` are the same unless they are given.
+    n: int
+    m: int | None = None
+    k: int | None = None
+    #: The right-hand sides.
+    nrhs: int = 2
+    batch: Shape = ()
+    #: The memory order of the first operands. The others are in C order.
+    orders: str = ""
+    keywords: dict[str, Any] = field(default_factory=dict, hash=False)
+    #: Whether it would take a simulator too long.
+    is_large: bool = False
+
+
+class Entry(NamedTuple):
+    #: Each operand's kind, with the sizes of its own axes, as "dense:m,k". See `_values`.
+    operands: str
+    keywords: dict[str, Any] = {}  # noqa: RUF012
+    #: Only a routine that has kernels of its own needs these.
+    samples: tuple[Sample, ...] = ()
+    types: Types = FLOATING_TYPES
+
+
+def _large(n: int, **others: Any) -> Sample:
+    return Sample(n, **others, is_large=True)
+
+
+_LOWER, _UPPER, _ADDS = {"uplo": "L"}, {"uplo": "U"}, {"alpha": 2, "beta": -1}
+_VECTOR, _VECTORS, _SQUARE = "dense:n", "dense:n dense:n", "dominant:n,n"
+_SHORT = (Sample(45, batch=(2,)),)
+_REDUCED = (*_SHORT, Sample(41_003), _large(1 << 20))
+_MATRIX_VECTOR = (
+    *(
+        Sample(n, m, orders=order)
+        for order, shapes in (
+            ("C", ((21, 16), (3, 9001), (2001, 8))),
+            ("F", ((16, 21), (9001, 3), (8, 2001))),
+        )
+        for m, n in shapes
+    ),
+    _large(8192, m=512),
+    _large(512, m=8192, orders="F"),
+)
+_MATRIX_MATRIX = (
+    *(
+        Sample(n, m, k, orders=orders, is_large=m > 500)
+        for m, n, k in ((40, 24, 56), (35, 9, 21), (8, 8, 1000), (1100, 2100, 300), (515, 520, 200))
+        for orders in ("CC", "FF")
+    ),
+    Sample(3, batch=(257,)),
+    Sample(3, 201, 5, batch=(2,)),
+    *(_large(n, batch=(257,)) for n in (21, 50)),
+    _large(256, k=8192, orders="CF"),
+    *(_large(1000, keywords={"precision": each}) for each in ("tf32x3", "3m")),
+)
+_RANK_K = Sample(35, k=24), _large(520, k=24), _large(1200)
+_STRUCTURED = (
+    *(Sample(n, nrhs=nrhs, is_large=n > 500) for n in (35, 520) for nrhs in (2, 24)),
+    _large(1200, nrhs=1200, keywords=_UPPER),
+)
+_SYSTEMS = (
+    Sample(3, batch=(257,)),
+    Sample(19),
+    *(_large(n, batch=(count,)) for n, count in ((21, 257), (50, 257), (140, 2))),
+)
+_TALL = Sample(3, 1030), _large(12, m=5000)
+
+_ENTRIES = {
+    "copy": Entry(_VECTOR, samples=(Sample(1001),)),
+    "asum nrm2 iamax": Entry(_VECTOR, samples=_REDUCED),
+    "sum iamin imax imin": Entry(_VECTOR),
+    "axpy": Entry(_VECTORS, _ADDS, _SHORT),
+    "scal": Entry("dense:n scalar"),
+    "dot": Entry(_VECTORS, types=REAL_TYPES),
+    "dotu": Entry(_VECTORS),
+    "dotc": Entry(_VECTORS, samples=_REDUCED),
+    "swap": Entry(_VECTORS, samples=_SHORT),
+    "rot": Entry("dense:n dense:n real scalar", samples=_SHORT),
+    "rotm": Entry("dense:n dense:n rotation", samples=_SHORT),
+    "rotg": Entry("positive positive", samples=(Sample(1, batch=(2, 45)),)),
+    "rotmg": Entry("positive " * 4, samples=(Sample(1, batch=(3,)),), types=REAL_TYPES),
+    "gemv": Entry("dense:m,n dense:n dense:m", _ADDS, _MATRIX_VECTOR),
+    "gbmv": Entry("band:n dense:n dense:n", _ADDS | {"kl": 1, "ku": 1}, (Sample(99),)),
+    "symv": Entry(f"{_SQUARE} {_VECTORS}", _ADDS | _LOWER, (Sample(261), _large(2000))),
+    "hemv": Entry(f"{_SQUARE} {_VECTORS}", _ADDS | _LOWER),
+    "sbmv": Entry(
+        f"band:n {_VECTORS}",
+        _ADDS | _LOWER,
+        (Sample(17_000, orders="F"), _large(1 << 20), _large(1 << 20, orders="F")),
+    ),
+    "hbmv": Entry(f"band:n {_VECTORS}", _ADDS | _LOWER),
+    "spmv hpmv": Entry(f"packed:n {_VECTORS}", _ADDS | _LOWER),
+    "trmv": Entry(f"{_SQUARE} dense:n", _LOWER),
+    "trsv": Entry(
+        f"{_SQUARE} dense:n",
+        _LOWER,
+        (Sample(3), Sample(20), Sample(150), _large(2000), _large(4, batch=(301,))),
+    ),
+    "tbmv tbsv": Entry("band:n dense:n", _LOWER),
+    "tpmv": Entry("packed:n dense:n", _LOWER, (Sample(9),)),
+    "tpsv": Entry("packed:n dense:n", _LOWER),
+    "ger geru": Entry(f"{_VECTORS} {_SQUARE}", {"alpha": 2}),
+    "gerc": Entry(f"{_VECTORS} {_SQUARE}", {"alpha": 2}, (Sample(70), _large(2000))),
+    "syr her": Entry(f"dense:n {_SQUARE}", _LOWER),
+    "spr hpr": Entry("dense:n packed:n", _LOWER),
+    "syr2": Entry(f"{_VECTORS} {_SQUARE}", _LOWER),
+    "her2": Entry(f"{_VECTORS} {_SQUARE}", _LOWER, (Sample(70, keywords=_UPPER), _large(2000))),
+    "spr2 hpr2": Entry(f"{_VECTORS} packed:n", _LOWER),
+    "gemm": Entry("dense:m,k dense:k,n dense:m,n", _ADDS, _MATRIX_MATRIX),
+    "gemmt symm syr2k": Entry(f"{_SQUARE} {_SQUARE} {_SQUARE}", _ADDS | _LOWER),
+    "hemm": Entry("dense:n,n dense:n,nrhs dense:n,nrhs", _ADDS | _LOWER, _STRUCTURED),
+    "syrk": Entry(f"{_SQUARE} {_SQUARE}", _ADDS),
+    "herk": Entry("dense:n,k dense:n,n", _ADDS, _RANK_K),
+    "her2k": Entry("dense:n,k dense:n,k dense:n,n", _ADDS | _LOWER, (Sample(35), _large(520))),
+    "trmm": Entry("dense:n,n dense:n,nrhs", _LOWER, _STRUCTURED),
+    "trsm": Entry(
+        f"{_SQUARE} dense:n,nrhs", _LOWER, (*_STRUCTURED, *_SYSTEMS, _large(600, nrhs=5000))
+    ),
+    "geam": Entry("dense:n,m dense:m,n", _ADDS | {"trans_a": "T"}, (Sample(70, 67), _large(2000))),
+    "dgmm": Entry(f"{_SQUARE} dense:n"),
+    "tpttr": Entry("packed:n", _LOWER),
+    "trttp": Entry(_SQUARE, _LOWER, (Sample(70),)),
+    "im2col": Entry("image:n", {"kernel_size": 2, "padding": 1}, (Sample(5),)),
+    "potrf": Entry(_SQUARE, _LOWER, _SYSTEMS, SOLVER_TYPES),
+    "potrs": Entry(f"{_SQUARE} dense:n,nrhs", _LOWER, types=SOLVER_TYPES),
+    "getrf": Entry("reversed:m,n", {}, _TALL, SOLVER_TYPES),
+    "getrs": Entry(f"{_SQUARE} pivots:n dense:n,nrhs", types=SOLVER_TYPES),
+    "getri": Entry(f"{_SQUARE} pivots:n", {}, _SYSTEMS, SOLVER_TYPES),
+    "matinv": Entry("reversed:n,n", {}, _SYSTEMS, SOLVER_TYPES),
+    "gesv": Entry("reversed:n,n dense:n,nrhs", {}, _SYSTEMS, SOLVER_TYPES),
+    "geqrf": Entry("dominant:m,n", {}, _TALL, SOLVER_TYPES),
+    "gels": Entry("dominant:m,n dense:m,nrhs", {}, _SYSTEMS, SOLVER_TYPES),
+}
+ENTRIES = {name: entry for names, entry in _ENTRIES.items() for name in names.split()}
+
+
+class Layout(NamedTuple):
+    """An operand without its values."""
+
+    kind: str
+    #: The sizes that its entry names.
+    sizes: Shape
+    shape: Shape
+    dtype: DType
+    order: Any
+
+
+def samples_for(dtype: DType) -> Iterator[tuple[str, Sample]]:
+    """Between them, these reach each kernel that serves the type."""
+    for name, entry in ENTRIES.items():
+        if dtype in entry.types:
+            yield from ((name, sample) for sample in entry.samples)
+
+
+def layouts_of(name: str, sample: Sample, dtype: DType) -> Iterator[Layout]:
+    summed = accumulator_of(dtype)
+    types = {
+        "scalar": summed,
+        "real": real_of(summed),
+        "rotation": real_of(summed),
+        "pivots": INT32,
+    }
+    for position, operand in enumerate(ENTRIES[name].operands.split()):
+        kind, _, axes = operand.partition(":")
+        given = [getattr(sample, axis) for axis in axes.split(",") if axis]
+        sizes = tuple(sample.n if size is None else size for size in given)
+        n = sample.n
+        cores = {
+            "band": (3, n),
+            "packed": (n * (n + 1) // 2,),
+            "image": (2, n, 3),
+            "rotation": (5,),
+        }
+        shape, order = sample.batch + cores.get(kind, sizes), sample.orders[position : position + 1]
+        yield Layout(kind, sizes, shape, types.get(kind, dtype), order or "C")
+
+
+def _values(layout: Layout, random: np.random.Generator) -> NDArray[Any]:
+    """Products of dense ones are exact. The others are such that each solve is well conditioned."""
+    n = layout.sizes[-1] if layout.sizes else 1
+    if layout.kind == "pivots":
+        return random.integers(np.arange(n), n, layout.shape)
+    small = random.integers(-1, 2, layout.shape)
+    match layout.kind:
+        case "scalar" | "real" | "positive":
+            return small + 2
+        case "rotation":
+            return small * [0, 1, 1, 1, 1] - [1, 0, 0, 0, 0]
+        case "band":
+            return small / 4 + [[2], [0], [0]]
+        case "packed":
+            return small / max(n, 1) + 2 * np.eye(n)[np.triu_indices(n)]
+        case "dominant" | "reversed":
+            dominant = small / max(n, 1) + 2 * np.eye(layout.sizes[0], n)
+            return dominant[..., ::-1, :] if layout.kind == "reversed" else dominant
+    return small
+
+
+class Example(NamedTuple):
+    routine: Callable[..., Any]
+    operands: list[Any]
+    keywords: dict[str, Any]
+
+    def results_on(self, device: str) -> list[NDArray[Any]]:
+        """What the call returns on a device, or else leaves in its operands."""
+        there = [anyblas.to_device(each, device) for each in self.operands]
+        results = self.routine(*there, **self.keywords)
+        if results is None:
+            results = tuple(there)
+        return [*map(anyblas.to_host, results if isinstance(results, tuple) else (results,))]
+
+
+def example_of(name: str, sample: Sample, dtype: DType = FLOAT64, seed: int = 0) -> Example:
+    random = np.random.default_rng(seed)
+    operands = [
+        np.asarray(_values(each, random), each.dtype, each.order)
+        for each in layouts_of(name, sample, dtype)
+    ]
+    return Example(getattr(anyblas, name), operands, ENTRIES[name].keywords | sample.keywords)

@@ -1,0 +1,87 @@
+"""`anyblas bench`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from anyblas._devices.device import Place
+from anyblas._tools.bench import everyday, plot, report
+from anyblas._tools.bench.cases import Case, select_cases, shifted
+from anyblas._tools.bench.overhead import measure_overhead
+from anyblas._tools.bench.pytorch import measure_against_torch
+from anyblas._tools.bench.runner import Runner, is_cpu, model_of
+from anyblas._tools.cli import common
+
+
+def bench(
+    device: common.DeviceName = None,
+    group: Annotated[
+        list[str] | None, typer.Option(help="Only these, as level1, core or everyday.")
+    ] = None,
+    routine: Annotated[list[str] | None, typer.Option(help="Only these routines, as gemv.")] = None,
+    types: Annotated[
+        list[str] | None, typer.Option("--type", help="Only these types, of H, B, S, D, C, Z.")
+    ] = None,
+    quick: Annotated[
+        bool | None,
+        typer.Option("--quick/--full", help="Small sizes or full.", show_default="quick on a CPU"),
+    ] = None,
+    shift: Annotated[
+        bool, typer.Option("--shift", help="Move every size off its round number.")
+    ] = False,
+    seed: Annotated[int, typer.Option(help="From which --group everyday draws its sizes.")] = 0,
+    overhead: Annotated[
+        bool, typer.Option("--overhead", help="Time small calls beside PyTorch and CuPy instead.")
+    ] = False,
+    torch: Annotated[
+        bool, typer.Option("--torch", help="Time large calls beside PyTorch's own instead.")
+    ] = False,
+    interface: Annotated[
+        bool, typer.Option("--interface", help="Make anyblas's own C-style interface the peer.")
+    ] = False,
+    json_file: Annotated[
+        Path | None, typer.Option("--json", dir_okay=False, help="Also write the results here.")
+    ] = None,
+    picture: Annotated[
+        Path | None, typer.Option("--plot", dir_okay=False, help="Also draw them, as PNG or SVG.")
+    ] = None,
+) -> None:
+    """Check and time each case beside its peer: cuBLAS, CLBlast or SciPy.
+
+    Filters may be repeated. The status is 1 if any result is wrong.
+    """
+    with common.plain_errors():
+        for option, path in (("--json", json_file), ("--plot", picture)):
+            if path and not path.parent.is_dir():
+                raise ValueError(f"{option} is in {path.parent}, which is not a folder")
+        figure = picture and plot.new_figure(picture)
+        place = common.place_of(device)
+        if overhead:
+            results = measure_overhead(place)
+        elif group and everyday.GROUP in group:
+            if len(group) > 1:
+                raise ValueError(f"--group {everyday.GROUP} has its own clock, and must be alone")
+            letters = [each.upper() for each in types or ()]
+            results = everyday.measure_everyday(place, seed, routine or [], letters)
+        elif torch:
+            results = measure_against_torch(place)
+        else:
+            small = is_cpu(place) if quick is None else quick
+            cases = select_cases(group, routine, types, small=small)
+            results = _measure(place, [*map(shifted, cases)] if shift else cases, interface)
+        report.show(results, common.output())
+        if json_file:
+            json_file.write_text(json.dumps(report.as_json(results), indent=1) + "\n")
+        if picture:
+            plot.draw(figure, report.as_json(results), picture)
+    raise typer.Exit(not all(each.correct for each in results.measurements))
+
+
+def _measure(place: Place, cases: list[Case], interface: bool) -> report.Results:
+    runner = Runner(place, interface=interface)
+    with common.progress_bar() as bar:
+        measurements = [runner.measure(case) for case in bar.track(cases)]
+    model = model_of(place)
+    return report.Results(place.name, model, runner.peer_name, measurements, runner.why_no_peer)
