@@ -13,7 +13,7 @@ from anyblas._families.level1.operations import (
     RotateModified,
     Swap,
 )
-from anyblas._host import blas
+from anyblas._host import blas, short_rows
 from anyblas._host.arithmetic import blend, scale
 from anyblas._host.executors import executor
 from anyblas._host.slots import Slots, Values
@@ -104,7 +104,10 @@ def _combined_by_blas(operation: Combine, alpha: Values, beta: Values, slots: Sl
 @executor
 def multiply(operation: Multiply, slots: Slots) -> None:
     x, y, out = slots.read(operation.x), slots.read(operation.y), slots.view(operation.out)
-    np.multiply(x, y, out=out, casting="unsafe")
+    if short_rows.suits_scaling(operation.out, operation.x, operation.y):
+        short_rows.scale_columns(out, x, y)
+    else:
+        np.multiply(x, y, out=out, casting="unsafe")
 
 
 @executor

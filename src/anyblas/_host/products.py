@@ -10,7 +10,7 @@ from anyblas._core.operand import Operand
 from anyblas._core.types import INT8, accumulator_of
 from anyblas._families.gemm.operations import MatrixProduct, StructuredMatrixProduct
 from anyblas._families.gemv.operations import MatrixVector
-from anyblas._host import blas, summation
+from anyblas._host import blas, short_rows, summation
 from anyblas._host.arithmetic import blend
 from anyblas._host.executors import executor
 from anyblas._host.factors import Factor, by_columns
@@ -36,11 +36,12 @@ def matrix_product(product: MatrixProduct, slots: Slots) -> None:
 
 
 def _multiply(product: MatrixProduct, slots: Slots, by_blas: Callable[..., None]) -> None:
-    if _by_numpy_alone(product, slots):
-        return
     a, b, c = product.a, product.b, product.c
+    has_short_rows = short_rows.suits_product(a, b)
+    if not has_short_rows and _by_numpy_alone(product, slots):
+        return
     is_brief = prod(product.batch) > 1 and prod(a.shape[-2:]) * b.shape[-1] < _LARGE_IN_A_BATCH
-    if is_brief or not suits_blas(a, b) or drifts(a, b, slots):
+    if is_brief or has_short_rows or not suits_blas(a, b) or drifts(a, b, slots):
         alpha, beta = (slots.scalar(x, a.dtype, core_rank=2) for x in (product.alpha, product.beta))
         sums = matmul(a, b, slots) if a.shape[-1] and alpha.any() else None
         slots.view(product.out)[...] = blend(alpha, sums, beta, c and slots.read(c))
@@ -109,6 +110,8 @@ def matmul(a: Operand, b: Operand, slots: Slots) -> Any:
         # NumPy has no fast integer product, and float64 holds these sums exactly.
         sums = np.matmul(slots.view(a), slots.view(b), dtype=np.float64)
         return sums.astype(np.int64).astype(np.int32)
+    if short_rows.suits_product(a, b):
+        return short_rows.product(slots.view(a), slots.view(b))
     if not summation.drifts(accumulator_of(a.dtype), a.shape[-1]):
         return np.matmul(slots.read(a), slots.read(b))
     # A conjugate is a copy, so it is moved to the smaller factor, and that factor to the right.

@@ -14,6 +14,8 @@ from anyblas._host.slots import Slots, Values
 
 #: A strip has this many rows, or this share of the matrix if that is more.
 _LEAST_HEIGHT, _STRIPS = 64, 16
+#: A product is deep if its depth is this many times its order.
+_DEEP = 256
 
 
 @executor
@@ -21,12 +23,18 @@ def rank_k_update(update: RankKUpdate, slots: Slots) -> None:
     out, c = slots.view(update.out), update.c
     if update.rest is Rest.FILLED:
         out[...] = slots.read(c) if c else 0
-    if not _by_blas(update, slots):
+    if _is_deep_syrk(update) or not _by_blas(update, slots):
         _by_strips(update if update.structure.is_lower else update.transposed(), slots)
 
 
 def _is_hermitian(update: RankKUpdate) -> bool:
     return update.structure.kind is Kind.HERMITIAN and is_complex(update.a.dtype)
+
+
+def _is_deep_syrk(update: RankKUpdate) -> bool:
+    """Whether it is a matrix times its transpose, beside which the result costs nothing."""
+    order, depth = update.a.shape[-2:]
+    return depth >= _DEEP * order and update.a == update.b.transposed()
 
 
 def _strips(order: int) -> list[range]:
@@ -54,8 +62,8 @@ def _by_strips(update: RankKUpdate, slots: Slots) -> None:
 
     # NumPy itself calls syrk for a matrix times its whole transpose, which is faster than strips.
     order = update.structure.rows
-    is_deep_syrk = a == b.transposed() and a.shape[-1] > order and drifts(a, b, slots)
-    for rows in [range(order)] if is_deep_syrk else _strips(order):
+    is_drifting_syrk = a == b.transposed() and a.shape[-1] > order and drifts(a, b, slots)
+    for rows in [range(order)] if is_drifting_syrk or _is_deep_syrk(update) else _strips(order):
         columns = range(rows.stop)
         sums = scaled(rows, columns)
         if update.adds_mirror:

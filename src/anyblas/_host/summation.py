@@ -34,10 +34,6 @@ _BLAS_TERMS = 16
 _FOLDED_TERMS = 16 * SERIAL_BLOCK
 #: Blocks are taken in groups of about this many elements, which keeps the temporaries small.
 _GROUP = 1 << 21
-#: Up to this order, gemm sums the blocks of a Gram matrix faster than syrk, which NumPy would call.
-_NARROW_GRAM = 12
-#: NumPy calls gemm if one factor is a copy. A copy of this many elements stays in the cache.
-_COPIED_GROUP = 1 << 16
 
 
 def drifts(dtype: DType, terms: int, block: int = SERIAL_BLOCK) -> bool:
@@ -79,18 +75,13 @@ def _is_row_major(matrices: Values) -> bool:
     return across == matrices.itemsize and down >= across * matrices.shape[-1]
 
 
-def _in_blocks(
-    add_up: Callable[..., Any], block: int, *operands: Values, size: int = _GROUP
-) -> Any:
-    """add_up(*operands), which sums along the last axis and allows one more batch axis.
-
-    It is given about `size` elements of an operand at a time.
-    """
+def _in_blocks(add_up: Callable[..., Any], block: int, *operands: Values) -> Any:
+    """add_up(*operands), which sums along the last axis and allows one more batch axis."""
     dtype, terms = operands[0].dtype, operands[0].shape[-1]
     if not drifts(dtype, terms, block):
         return add_up(*operands)
     lines = max(1, *(each.size // terms for each in operands))
-    step, end = block * max(1, size // (lines * block)), terms - terms % block
+    step, end = block * max(1, _GROUP // (lines * block)), terms - terms % block
     sums = add_up(*(each[..., end:] for each in operands))
     wide = sums.astype(WIDER[sums.dtype])
     for start in range(0, end, step):
@@ -159,18 +150,4 @@ def matmul(a: Values, b: Values, *, conjugates_b: bool = False) -> Any:
     def multiply(rows: Values, columns: Values) -> Any:
         return np.matmul(rows, columns.mT.conj() if conjugates_b else columns.mT)
 
-    def multiply_by_copy(rows: Values, columns: Values) -> Any:
-        return np.matmul(rows, columns.mT.copy(order="K"))
-
-    if _gains_by_copy(a, b, block):
-        return _in_blocks(multiply_by_copy, block, a, b.mT, size=_COPIED_GROUP)
     return _in_blocks(multiply, block, a, b.mT)
-
-
-def _gains_by_copy(a: Values, b: Values, block: int) -> bool:
-    """Whether a @ b may be a narrow Gram matrix, summed in blocks that fit the cache."""
-    order, depth = a.shape[-2:]
-    if not (a.dtype == FLOAT32 and drifts(a.dtype, depth, block)):
-        return False
-    is_narrow = 1 < order == b.shape[-1] <= _NARROW_GRAM
-    return is_narrow and b.size // depth * block <= _COPIED_GROUP and np.may_share_memory(a, b)
