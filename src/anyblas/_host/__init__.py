@@ -10,25 +10,32 @@ from anyblas._core.operation import Operation
 from anyblas._core.workspace import Workspace
 from anyblas._devices.device import Program
 from anyblas._families.level1.operations import Elementwise
-from anyblas._host.executors import executor_of
+from anyblas._host.executors import Run, loaded
 from anyblas._host.slots import Slots
 from anyblas._host.tables import without_tables
 
 
 def load(steps: Sequence[Operation], workspace: Workspace) -> Program:
-    steps = [
-        collapse_batch(step, step.out.rank) if isinstance(step, Elementwise) else step
-        for step in steps
-    ]
+    runs, workspace_bytes = [*map(_load_step, steps)], workspace.size
 
-    has_tables = any(step.has_tables for step in steps)
+    @np.errstate(all="ignore")  # The BLAS gives Inf and NaN silently.
+    def program(values: list[Any], owners: Sequence[Any], stream: None) -> None:
+        if workspace_bytes:
+            temporaries = np.empty(workspace_bytes, np.uint8)
+            values = [*values, temporaries.ctypes.data]
+        slots = Slots(values)
+        for run in runs:
+            run(slots)
 
-    def run(values: list[Any], owners: Sequence[Any], stream: None) -> None:
-        temporaries = np.empty(workspace.size, np.uint8)
-        slots = Slots([*values, temporaries.ctypes.data])
-        with np.errstate(all="ignore"):  # The BLAS gives Inf and NaN silently.
-            for step in steps:
-                for each in without_tables(step, slots) if has_tables else (step,):
-                    executor_of(type(step))(each, slots)
+    return program
 
-    return run
+
+def _load_step(step: Operation) -> Run:
+    if isinstance(step, Elementwise):
+        step = collapse_batch(step, step.out.rank)
+
+    def follow_tables(slots: Slots) -> None:
+        for each in without_tables(step, slots):
+            loaded(each)(slots)
+
+    return follow_tables if step.has_tables else loaded(step)

@@ -1,8 +1,9 @@
 """Products: the BLAS for each large one, and NumPy for a batch of small ones or other types."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from math import prod
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from anyblas._families.gemm.operations import MatrixProduct, StructuredMatrixPro
 from anyblas._families.gemv.operations import MatrixVector
 from anyblas._host import blas, short_rows, summation
 from anyblas._host.arithmetic import blend
-from anyblas._host.executors import executor
+from anyblas._host.executors import Run, loader
 from anyblas._host.factors import Factor, by_columns
 from anyblas._host.slots import Slots, Values
 
@@ -23,51 +24,56 @@ _LARGE_IN_A_BATCH = 1 << 24
 #: What the BLAS cannot read as it lies is copied in panels, of about this share of its depth.
 _PANELS, _LEAST_PANEL_DEPTH = 8, 128
 
+#: `_gemm` or `_gemv`.
+_ByBlas: TypeAlias = Callable[[Values, Factor, Factor, Values, Values], None]
 
-@executor
-def matrix_vector(product: MatrixVector, slots: Slots) -> None:
+
+@loader
+def matrix_vector(product: MatrixVector) -> Run:
     out, x, y = product.out.as_column(), product.x.as_column(), product.y and product.y.as_column()
-    _multiply(MatrixProduct(out, product.alpha, product.a, x, product.beta, y), slots, _gemv)
+    return _load(MatrixProduct(out, product.alpha, product.a, x, product.beta, y), _gemv)
 
 
-@executor
-def matrix_product(product: MatrixProduct, slots: Slots) -> None:
-    _multiply(product, slots, _gemm)
+@loader
+def matrix_product(product: MatrixProduct) -> Run:
+    return _load(product, _gemm)
 
 
-def _multiply(product: MatrixProduct, slots: Slots, by_blas: Callable[..., None]) -> None:
-    a, b, c = product.a, product.b, product.c
-    has_short_rows = short_rows.suits_product(a, b)
-    if not has_short_rows and _by_numpy_alone(product, slots):
-        return
+def _load(product: MatrixProduct, by_blas: _ByBlas) -> Run:
+    a, b, out, dtype = product.a, product.b, product.out, product.a.dtype
     is_brief = prod(product.batch) > 1 and prod(a.shape[-2:]) * b.shape[-1] < _LARGE_IN_A_BATCH
-    if is_brief or has_short_rows or not suits_blas(a, b) or drifts(a, b, slots):
-        alpha, beta = (slots.scalar(x, a.dtype, core_rank=2) for x in (product.alpha, product.beta))
-        sums = matmul(a, b, slots) if a.shape[-1] and alpha.any() else None
-        slots.view(product.out)[...] = blend(alpha, sums, beta, c and slots.read(c))
-        return
+    is_in_parts = short_rows.suits_product(a, b) or summation.product_drifts(a, b)
+    is_for_blas = suits_blas(a, b)
+    scaled: Run = partial(_through_temporary, product)
+    if is_for_blas and not (is_brief or is_in_parts):
+        scaled = partial(_item_by_item, product, by_blas)
+
+    is_plain = dtype in blas.LETTERS and not (a.conjugated or b.conjugated)
+    suits_numpy = all(map(summation.has_lines, (a, b, out))) or not is_for_blas
+    if is_in_parts or not (is_plain and suits_numpy):
+        return scaled
+
+    def run(slots: Slots) -> None:
+        # The caller's own products run on NumPy's BLAS, whose threads would compete with SciPy's.
+        if slots.equals(product.alpha, dtype, 1) and slots.equals(product.beta, dtype, 0):
+            np.matmul(slots.view(a), slots.view(b), slots.view(out))
+        else:
+            scaled(slots)
+
+    return run
+
+
+def _through_temporary(product: MatrixProduct, slots: Slots) -> None:
+    a, b, c = product.a, product.b, product.c
+    alpha, beta = (slots.scalar(x, a.dtype, core_rank=2) for x in (product.alpha, product.beta))
+    sums = matmul(a, b, slots) if a.shape[-1] and alpha.any() else None
+    slots.view(product.out)[...] = blend(alpha, sums, beta, c and slots.read(c))
+
+
+def _item_by_item(product: MatrixProduct, by_blas: _ByBlas, slots: Slots) -> None:
     for item, alpha, beta, target in prepared_items(product, slots):
-        left, right = (Factor(slots.view(each)[item], each.conjugated) for each in (a, b))
-        by_blas(alpha, left, right, beta, target)
-
-
-def _by_numpy_alone(product: MatrixProduct, slots: Slots) -> bool:
-    """Whether one np.matmul has done the product.
-
-    The caller's own products run on NumPy's BLAS, whose threads would compete with SciPy's.
-    """
-    a, b, dtype = product.a, product.b, product.a.dtype
-    if dtype not in blas.LETTERS or a.conjugated or b.conjugated:
-        return False
-    if not (slots.equals(product.alpha, dtype, 1) and slots.equals(product.beta, dtype, 0)):
-        return False
-    left, right, out = views = slots.view(a), slots.view(b), slots.view(product.out)
-    if summation.product_drifts(left, right):
-        return False
-    if not all(map(summation.has_lines, views)) and suits_blas(a, b):
-        return False
-    np.matmul(left, right, out)
-    return True
+        a, b = (Factor(slots.view(x)[item], x.conjugated) for x in (product.a, product.b))
+        by_blas(alpha, a, b, beta, target)
 
 
 def prepared_items(
@@ -97,12 +103,6 @@ def suits_blas(a: Operand, b: Operand) -> bool:
     """Whether each product of a and b is worth a call of its own."""
     sizes = *a.shape[-2:], b.shape[-1]
     return a.dtype in blas.LETTERS and prod(sizes) >= LARGE and max(sizes) <= blas.LARGEST_INTEGER
-
-
-def drifts(a: Operand, b: Operand, slots: Slots) -> bool:
-    """Whether the sums in a b are too long for one call of the BLAS."""
-    may_drift = summation.drifts(a.dtype, a.shape[-1])
-    return may_drift and summation.product_drifts(slots.view(a), slots.view(b))
 
 
 def matmul(a: Operand, b: Operand, slots: Slots) -> Any:

@@ -1,16 +1,19 @@
 """Products of which one triangle is summed: by the BLAS where it can, else in strips of rows."""
 
+from functools import partial
+
 import numpy as np
 
 from anyblas._core.structure import Kind
 from anyblas._core.types import is_complex
-from anyblas._families.gemm.operations import RankKUpdate, Rest
+from anyblas._families.gemm.operations import MatrixProduct, RankKUpdate, Rest
 from anyblas._host import blas
 from anyblas._host.arithmetic import blend, scale
-from anyblas._host.executors import executor
+from anyblas._host.executors import Run, loader
 from anyblas._host.factors import Factor
-from anyblas._host.products import drifts, matmul, suits_blas
+from anyblas._host.products import matmul, matrix_product, suits_blas
 from anyblas._host.slots import Slots, Values
+from anyblas._host.summation import product_drifts
 
 #: A strip has this many rows, or this share of the matrix if that is more.
 _LEAST_HEIGHT, _STRIPS = 64, 16
@@ -18,8 +21,21 @@ _LEAST_HEIGHT, _STRIPS = 64, 16
 _DEEP = 256
 
 
-@executor
-def rank_k_update(update: RankKUpdate, slots: Slots) -> None:
+@loader
+def rank_k_update(update: RankKUpdate) -> Run:
+    is_product_alone = update.rest is Rest.MIRRORED and not (update.c or update.adds_mirror)
+    if not (is_product_alone and _is_deep_syrk(update)):
+        return partial(_update_triangle, update)
+    multiply = matrix_product(MatrixProduct(update.out, update.alpha, update.a, update.b, 0, None))
+
+    def run(slots: Slots) -> None:
+        multiply(slots)
+        _mirror(slots.view(update.out), conjugates=False)  # Its halves may be rounded differently.
+
+    return run
+
+
+def _update_triangle(update: RankKUpdate, slots: Slots) -> None:
     out, c = slots.view(update.out), update.c
     if update.rest is Rest.FILLED:
         out[...] = slots.read(c) if c else 0
@@ -62,7 +78,7 @@ def _by_strips(update: RankKUpdate, slots: Slots) -> None:
 
     # NumPy itself calls syrk for a matrix times its whole transpose, which is faster than strips.
     order = update.structure.rows
-    is_drifting_syrk = a == b.transposed() and a.shape[-1] > order and drifts(a, b, slots)
+    is_drifting_syrk = a == b.transposed() and a.shape[-1] > order and product_drifts(a, b)
     for rows in [range(order)] if is_drifting_syrk or _is_deep_syrk(update) else _strips(order):
         columns = range(rows.stop)
         sums = scaled(rows, columns)
@@ -88,7 +104,7 @@ def _by_blas(update: RankKUpdate, slots: Slots) -> bool:
     holds_c = not c or (update.rest is Rest.KEPT and c.is_view_of(update.out) and not c.conjugated)
     if not (suits_blas(a, update.b) and has_routine and holds_c and alpha.all()):
         return False
-    if drifts(a, update.b, slots):
+    if product_drifts(a, update.b):
         return False
 
     out, uplo, first = slots.view(update.out), "UL"[update.structure.is_lower], (0,) * len(batch)

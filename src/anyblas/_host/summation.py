@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg.blas import sasum
 
+from anyblas._core.operand import Operand
 from anyblas._core.types import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, DType
 from anyblas._host.slots import Values
 
@@ -48,31 +49,30 @@ def _level_1_block(*vectors: Values) -> int:
     return _LEVEL_1_BLOCK_BYTES // itemsize if is_contiguous else SERIAL_BLOCK
 
 
-def product_drifts(a: Values, b: Values) -> bool:
-    """Whether the sums in a @ b must be cut into blocks."""
-    return a.dtype in WIDER and drifts(a.dtype, a.shape[-1], _product_block(a, b))
+def product_drifts(a: Operand, b: Operand) -> bool:
+    """Whether the sums in a b are too long for one call of the BLAS."""
+    return drifts(a.dtype, a.shape[-1], _product_block(a, b))
 
 
-def _product_block(a: Values, b: Values) -> int:
-    """The block for the sums in a @ b."""
-    rows, columns = a.shape[-2], b.shape[-1]
+def _product_block(a: Operand | Values, b: Operand | Values) -> int:
+    """The block for the sums in a b."""
+    (rows, depth), columns, itemsize = a.shape[-2:], b.shape[-1], a.dtype.itemsize
     if rows > 1 and columns > 1:
         return _GEMM_BLOCK if rows * columns >= _LEAST_BLOCKED_RESULT else SERIAL_BLOCK
+    if not a.strides[-1] == b.strides[-2] == itemsize:
+        return SERIAL_BLOCK
     if rows == columns:
-        return _level_1_block(a, b.mT)
-    matrix, vector = (a, b.mT) if rows > 1 else (b.mT, a)
-    is_contiguous = _is_row_major(matrix) and vector.strides[-1] == vector.itemsize
-    return GEMV_BLOCK if is_contiguous else SERIAL_BLOCK
+        return _LEVEL_1_BLOCK_BYTES // itemsize
+    line_step = a.strides[-2] if rows > 1 else b.strides[-1]
+    return GEMV_BLOCK if line_step >= depth * itemsize else SERIAL_BLOCK
 
 
-def has_lines(matrices: Values) -> bool:
+def has_lines(matrices: Operand | Values) -> bool:
     """Whether NumPy can give them to the BLAS as they lie."""
-    return _is_row_major(matrices) or _is_row_major(matrices.mT)
-
-
-def _is_row_major(matrices: Values) -> bool:
-    down, across = matrices.strides[-2:]
-    return across == matrices.itemsize and down >= across * matrices.shape[-1]
+    (rows, columns), (down, across) = matrices.shape[-2:], matrices.strides[-2:]
+    itemsize = matrices.dtype.itemsize
+    is_row_major = across == itemsize and down >= columns * itemsize
+    return is_row_major or (down == itemsize and across >= rows * itemsize)
 
 
 def _in_blocks(add_up: Callable[..., Any], block: int, *operands: Values) -> Any:
