@@ -53,3 +53,15 @@ def test_level_1(dtype):
         lambda: anyblas.iamax(x),
     ):
         assert peak_bytes(call) < x.nbytes / 10
+
+
+def test_scaling_and_adding_need_no_temporary():
+    a, b, out = np.ones((3, 300, 40, 40))
+    for call in (
+        lambda: anyblas.geam(a, b.mT, alpha=2, out=out),
+        lambda: anyblas.axpy(a[0, 0], b, alpha=2, out=out),
+        lambda: anyblas.gemm(a, b, b, alpha=2, beta=1, out=out),
+        lambda: anyblas.ger(a[:, 0], b[:, 0], a, out=out),
+        lambda: anyblas.syrk(a, out=out),
+    ):
+        assert peak_bytes(call) < a.nbytes / 10

@@ -4,23 +4,17 @@ import numpy as np
 import pytest
 
 import anyblas
+from tests.support.exact import BLAS_TYPES, integers
 
-TYPES = [np.float32, np.float64, np.complex64, np.complex128]
 #: One matrix and a batch. No number of joined rows divides either height.
 HEIGHTS = [(40_009,), (2, 17, 1031)]
-
-
-def integers(dtype, *shape):
-    """Their sums are exact in any order."""
-    real, imaginary = np.random.default_rng(shape).integers(-3, 4, (2, *shape))
-    return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
 
 
 def summed(a, b):
     return np.einsum("...ki,...kj->...ij", a, b)
 
 
-@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("dtype", BLAS_TYPES)
 @pytest.mark.parametrize("height", HEIGHTS, ids=str)
 @pytest.mark.parametrize(("m", "n"), [(2, 2), (3, 2), (2, 7), (4, 4), (13, 5)])
 def test_products(dtype, height, m, n):
@@ -40,7 +34,7 @@ def test_a_factor_that_the_batch_shares():
     np.testing.assert_array_equal(anyblas.gemm(a.mT, b), summed(a, b))
 
 
-@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("dtype", BLAS_TYPES)
 @pytest.mark.parametrize("uplo", "LU")
 def test_a_deep_syrk_keeps_the_other_triangle(dtype, uplo):
     a, c = integers(dtype, 40_009, 3), integers(dtype, 3, 3)
@@ -57,7 +51,7 @@ def test_a_nan_reaches_only_its_own_row_and_column(row):
     np.testing.assert_array_equal(anyblas.syrk(a, trans="T"), summed(a, a))
 
 
-@pytest.mark.parametrize("dtype", [np.float16, *TYPES])
+@pytest.mark.parametrize("dtype", [np.float16, *BLAS_TYPES])
 @pytest.mark.parametrize("height", HEIGHTS, ids=str)
 @pytest.mark.parametrize("width", [2, 3, 37])
 def test_scaled_columns(dtype, height, width):

@@ -8,10 +8,16 @@ from anyblas._core.types import DType
 from anyblas._host.slots import Values
 
 
-def scale(factor: Values, x: Values) -> Values:
-    """factor x. A real factor scales each part alone, so that an infinite part spreads no NaN."""
+def scale(factor: Values, x: Values, spare: Values | None = None) -> Values:
+    """factor x. A real factor scales each part alone, so that an infinite part spreads no NaN.
+
+    The result may be written in `spare`, which may be x.
+    """
+    if not (np.iscomplexobj(x) or np.iscomplexobj(factor)):
+        fits = spare is not None and spare.shape == x.shape and spare.dtype == factor.dtype
+        return np.asarray(np.multiply(factor, x, out=spare if fits else None))
     product = np.asarray(factor * x)
-    if np.iscomplexobj(product) and np.any(is_real := factor.imag == 0):
+    if np.any(is_real := factor.imag == 0):
         np.multiply(factor.real, x.real, out=product.real, where=is_real)
         np.multiply(factor.real, x.imag, out=product.imag, where=is_real)
     return product
@@ -65,13 +71,23 @@ def _divide_moderate(x: Values, divisor: Values) -> Values:
     return divide_by_real(np.asarray(x / divide_by_real(divisor, size)), size)
 
 
-def blend(alpha: Values, x: Values | None, beta: Values, y: Values | None) -> Values:
-    """alpha x + beta y. A term whose scalar is zero is left out, whatever its operand holds."""
-    terms = [
-        scale(factor, values) if factor.all() else np.where(factor == 0, 0, scale(factor, values))
-        for factor, values in ((alpha, x), (beta, y))
-        if values is not None and factor.any()
-    ]
-    if len(terms) == 2:
-        return np.asarray(terms[0] + terms[1])
-    return terms[0] if terms else np.zeros((), alpha.dtype)
+def blend(alpha: Values, x: Values | None, beta: Values, y: Values | None, out: Values) -> None:
+    """out = alpha x + beta y. A term whose scalar is zero is left out, whatever its operand holds.
+
+    x or y may be `out` itself. It holds a term meanwhile if it can, which saves a temporary.
+    """
+    first = _term(alpha, x, None if np.may_share_memory(y, out) else out)
+    second = _term(beta, y, None if np.may_share_memory(first, out) else out)
+    if first is not None and second is not None:
+        np.add(first, second, out=out, casting="unsafe")
+    elif (only := second if first is None else first) is not out:
+        out[...] = 0 if only is None else only
+
+
+def _term(factor: Values, x: Values | None, spare: Values | None) -> Values | None:
+    """factor x, unless that is left out. It is x itself, `spare` or a new array."""
+    if x is None or not factor.any():
+        return None
+    if not factor.all():
+        return np.where(factor == 0, 0, scale(factor, x))
+    return x if (factor == 1).all() else scale(factor, x, spare)

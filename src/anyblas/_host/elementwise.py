@@ -67,8 +67,11 @@ def combine(operation: Combine, slots: Slots) -> None:
     alpha, beta = slots.scalar(operation.alpha, dtype), slots.scalar(operation.beta, dtype)
     if _combined_by_blas(operation, alpha, beta, slots):
         return
-    x, y = slots.read(operation.x), operation.y and slots.read(operation.y)
-    out[...] = scale(alpha, x) if operation.always_reads_x else blend(alpha, x, beta, y)
+    x, y = (each and slots.read(each.unbroadcast()) for each in (operation.x, operation.y))
+    if operation.always_reads_x and x is not None and not alpha.all():
+        out[...] = scale(alpha, x)
+    else:
+        blend(alpha, x, beta, y, out)
 
 
 def _combined_by_blas(operation: Combine, alpha: Values, beta: Values, slots: Slots) -> bool:
@@ -94,6 +97,8 @@ def _combined_by_blas(operation: Combine, alpha: Values, beta: Values, slots: Sl
         np.multiply(x, alpha, out=out)
     elif beta == 1 and operation.y and not scales_in_place:
         if not operation.y.is_view_of(operation.out):
+            if alpha == 1:
+                return False  # NumPy adds them in one pass.
             out[...] = y[0]
         blas.call(letter + "axpy", vectors[0], alpha, *vectors[1:])
     else:

@@ -39,7 +39,6 @@ def unfold(operation: Unfold, slots: Slots) -> None:
 @executor
 def rank_update(update: RankUpdate, slots: Slots) -> None:
     out, alpha = slots.view(update.out), slots.scalar(update.alpha, update.x.dtype, core_rank=1)
-    _start_from_a(update, slots)
     x, y = slots.read(update.x), slots.read(update.y)
     batch, structure = x.shape[:-1], update.structure
     has_routine = not (structure.kind is Kind.SYMMETRIC and np.iscomplexobj(x))
@@ -48,12 +47,31 @@ def rank_update(update: RankUpdate, slots: Slots) -> None:
         and structures.is_large(structure)
         and structures.blas_view(out[(0,) * len(batch)], structure)
     ):
+        _start_from_a(update, slots)
         alphas = np.broadcast_to(alpha, (*batch, 1))[..., 0]
         for item in np.ndindex(batch):
             if alphas[item] != 0:
                 _update_by_blas(update, alphas[(*item, ...)], x[item], y[item], out[item])
-    elif alpha.any():
-        _update_by_columns(update, alpha, x, y, out)
+    elif not (structure.is_mirrored or structures.is_large(structure)) and alpha.all():
+        _update_at_once(update, scale(alpha, x), y, slots)
+    else:
+        _start_from_a(update, slots)
+        if alpha.any():
+            _update_by_columns(update, alpha, x, y, out)
+
+
+def _update_at_once(update: RankUpdate, x: Values, y: Values, slots: Slots) -> None:
+    a, out = update.a, slots.view(update.out)
+    is_spare = out.dtype == x.dtype and not (a and a.is_view_of(update.out))
+    terms = out if is_spare else np.empty_like(out, x.dtype)
+    if np.iscomplexobj(x):
+        np.multiply(x[..., :, None], y[..., None, :], out=terms)
+    else:
+        np.einsum("...i,...j->...ij", x, y, out=terms)  # Its loops start faster.
+    if a:
+        np.add(terms, slots.read(a), out=out, casting="unsafe")
+    elif not is_spare:
+        out[...] = terms
 
 
 def _start_from_a(update: RankUpdate, slots: Slots) -> None:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from anyblas._core.operand import Operand
-from anyblas._core.types import INT8, accumulator_of
+from anyblas._core.types import FLOAT32, FLOAT64, INT8, accumulator_of
 from anyblas._families.gemm.operations import MatrixProduct, StructuredMatrixProduct
 from anyblas._families.gemv.operations import MatrixVector
 from anyblas._host import blas, short_rows, summation
@@ -21,6 +21,8 @@ from anyblas._host.slots import Slots, Values
 LARGE = 1 << 16
 #: In a batch it takes this many, since NumPy loops over the items far faster than Python does.
 _LARGE_IN_A_BATCH = 1 << 24
+#: The fewest items, and the largest sizes, at which einsum is the faster.
+_LONG_BATCH, _TINY, _SMALL = 1 << 10, 6, 24
 #: What the BLAS cannot read as it lies is copied in panels, of about this share of its depth.
 _PANELS, _LEAST_PANEL_DEPTH = 8, 128
 
@@ -41,17 +43,17 @@ def matrix_product(product: MatrixProduct) -> Run:
 
 def _load(product: MatrixProduct, by_blas: _ByBlas) -> Run:
     a, b, out, dtype = product.a, product.b, product.out, product.a.dtype
-    is_brief = prod(product.batch) > 1 and prod(a.shape[-2:]) * b.shape[-1] < _LARGE_IN_A_BATCH
-    is_in_parts = short_rows.suits_product(a, b) or summation.product_drifts(a, b)
     is_for_blas = suits_blas(a, b)
-    scaled: Run = partial(_through_temporary, product)
-    if is_for_blas and not (is_brief or is_in_parts):
-        scaled = partial(_item_by_item, product, by_blas)
-
+    is_in_parts = short_rows.suits_product(a, b) or summation.product_drifts(a, b)
     is_plain = dtype in blas.LETTERS and not (a.conjugated or b.conjugated)
     suits_numpy = all(map(summation.has_lines, (a, b, out))) or not is_for_blas
-    if is_in_parts or not (is_plain and suits_numpy):
-        return scaled
+    is_one_matmul = is_plain and suits_numpy and not (is_in_parts or _suits_einsum(a, b))
+
+    is_brief = prod(product.batch) > 1 and prod(a.shape[-2:]) * b.shape[-1] < _LARGE_IN_A_BATCH
+    scaled: Run = partial(_item_by_item, product, by_blas)
+    if is_brief or is_in_parts or not is_for_blas:
+        holds_c = product.c is not None and product.c.is_view_of(out)
+        scaled = partial(_blend_sums, product, is_one_matmul and not holds_c)
 
     def run(slots: Slots) -> None:
         # The caller's own products run on NumPy's BLAS, whose threads would compete with SciPy's.
@@ -60,14 +62,16 @@ def _load(product: MatrixProduct, by_blas: _ByBlas) -> Run:
         else:
             scaled(slots)
 
-    return run
+    return run if is_one_matmul else scaled
 
 
-def _through_temporary(product: MatrixProduct, slots: Slots) -> None:
-    a, b, c = product.a, product.b, product.c
+def _blend_sums(product: MatrixProduct, sums_in_out: bool, slots: Slots) -> None:
+    a, b, c, out = product.a, product.b, product.c, slots.view(product.out)
     alpha, beta = (slots.scalar(x, a.dtype, core_rank=2) for x in (product.alpha, product.beta))
-    sums = matmul(a, b, slots) if a.shape[-1] and alpha.any() else None
-    slots.view(product.out)[...] = blend(alpha, sums, beta, c and slots.read(c))
+    sums = None
+    if a.shape[-1] and alpha.any():
+        sums = np.matmul(slots.view(a), slots.view(b), out) if sums_in_out else matmul(a, b, slots)
+    blend(alpha, sums, beta, c and slots.read(c), out)
 
 
 def _item_by_item(product: MatrixProduct, by_blas: _ByBlas, slots: Slots) -> None:
@@ -94,7 +98,7 @@ def prepared_items(
             added = slots.view(c)[item]
             target[...] = added.conj() if c.conjugated else added
         if alpha == 0:
-            target[...] = blend(alpha, None, beta, target)
+            blend(alpha, None, beta, target, target)
         else:
             yield item, alpha, beta, target
 
@@ -105,6 +109,18 @@ def suits_blas(a: Operand, b: Operand) -> bool:
     return a.dtype in blas.LETTERS and prod(sizes) >= LARGE and max(sizes) <= blas.LARGEST_INTEGER
 
 
+def _suits_einsum(a: Operand, b: Operand) -> bool:
+    """Whether einsum's loops beat np.matmul, which calls the BLAS for each item."""
+    if a.dtype not in (FLOAT32, FLOAT64) or prod(a.shape[:-2]) < _LONG_BATCH:
+        return False
+    (rows, depth), columns = a.shape[-2:], b.shape[-1]
+    has_vector = min(rows, columns) == 1
+    is_batch_last = a.strides[-3] == b.strides[-3] == a.dtype.itemsize
+    if has_vector and is_batch_last:
+        return max(rows, columns, depth) <= _SMALL
+    return (has_vector or is_batch_last) and max(rows, columns, depth) <= _TINY
+
+
 def matmul(a: Operand, b: Operand, slots: Slots) -> Any:
     if a.dtype == INT8:
         # NumPy has no fast integer product, and float64 holds these sums exactly.
@@ -112,6 +128,8 @@ def matmul(a: Operand, b: Operand, slots: Slots) -> Any:
         return sums.astype(np.int64).astype(np.int32)
     if short_rows.suits_product(a, b):
         return short_rows.product(slots.view(a), slots.view(b))
+    if _suits_einsum(a, b):
+        return np.einsum("...ik,...kj->...ij", slots.view(a), slots.view(b))
     if not summation.drifts(accumulator_of(a.dtype), a.shape[-1]):
         return np.matmul(slots.read(a), slots.read(b))
     # A conjugate is a copy, so it is moved to the smaller factor, and that factor to the right.

@@ -13,7 +13,7 @@ from anyblas._host.executors import Run, loader
 from anyblas._host.factors import Factor
 from anyblas._host.products import matmul, matrix_product, suits_blas
 from anyblas._host.slots import Slots, Values
-from anyblas._host.summation import product_drifts
+from anyblas._host.summation import has_lines, product_drifts
 
 #: A strip has this many rows, or this share of the matrix if that is more.
 _LEAST_HEIGHT, _STRIPS = 64, 16
@@ -23,14 +23,19 @@ _DEEP = 256
 
 @loader
 def rank_k_update(update: RankKUpdate) -> Run:
+    a, b, out = update.a, update.b, update.out
     is_product_alone = update.rest is Rest.MIRRORED and not (update.c or update.adds_mirror)
-    if not (is_product_alone and _is_deep_syrk(update)):
+    # For a matrix times its own transpose, NumPy calls syrk and mirrors the triangle.
+    suits_numpy = a.dtype in blas.LETTERS and not a.conjugated and has_lines(a) and has_lines(out)
+    if not (is_product_alone and suits_numpy and a == b.transposed()):
         return partial(_update_triangle, update)
-    multiply = matrix_product(MatrixProduct(update.out, update.alpha, update.a, update.b, 0, None))
+    multiply = matrix_product(MatrixProduct(out, 1, a, b, 0, None))
 
     def run(slots: Slots) -> None:
-        multiply(slots)
-        _mirror(slots.view(update.out), conjugates=False)  # Its halves may be rounded differently.
+        if slots.equals(update.alpha, a.dtype, 1):
+            multiply(slots)
+        else:
+            _update_triangle(update, slots)
 
     return run
 
@@ -73,7 +78,8 @@ def _by_strips(update: RankKUpdate, slots: Slots) -> None:
 
     def write(rows: range, columns: range, sums: Values, where: Values) -> None:
         added = update.c and slots.read(update.c.block(rows, columns))
-        values = blend(one, sums, beta, added)
+        values = np.empty_like(sums)
+        blend(one, sums, beta, added, values)
         np.copyto(slots.view(update.out.block(rows, columns)), values, "unsafe", where)
 
     # NumPy itself calls syrk for a matrix times its whole transpose, which is faster than strips.

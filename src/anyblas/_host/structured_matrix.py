@@ -1,5 +1,7 @@
 """A structured matrix times, or solved for, a matrix: the BLAS for each large one, else NumPy."""
 
+from math import prod
+
 import numpy as np
 
 from anyblas._core.structure import Kind, Structure
@@ -14,15 +16,19 @@ from anyblas._host.products import LARGE, prepared_items, suits_blas
 from anyblas._host.slots import Slots, Values
 from anyblas._host.substitution import has_extreme_diagonal, substitute
 
+#: Up to this order, NumPy writes a matrix out in full faster than Python calls the BLAS for it.
+_SMALL_IN_A_BATCH = 96
+
 
 @executor
 def structured_matrix_product(product: StructuredMatrixProduct, slots: Slots) -> None:
     a, b, c, structure = product.a, product.b, product.c, product.structure
-    if not suits_blas(a, b):
+    is_brief = prod(product.batch) > 1 and max(b.shape[-2:]) <= _SMALL_IN_A_BATCH
+    if (is_brief and structure.is_mirrored) or not suits_blas(a, b):
         alpha, beta = (slots.scalar(x, a.dtype, core_rank=2) for x in (product.alpha, product.beta))
         full = _in_full(slots.read(a.distinct_matrices()), structure)
         sums = summation.matmul(full, slots.read(b))
-        slots.view(product.out)[...] = blend(alpha, sums, beta, c and slots.read(c))
+        blend(alpha, sums, beta, c and slots.read(c), slots.view(product.out))
         return
     stored, given = slots.view(a), slots.view(b)
     if structure.is_mirrored and b.is_view_of(product.out):
@@ -68,10 +74,11 @@ def _solve_by_numpy(solve: MatrixSolve, alpha: Values, a: Values, b: Values, out
 
 
 def _in_full(a: Values, structure: Structure) -> Values:
-    beside = np.tri(structure.rows, k=-1, dtype=bool)
-    full, diagonal = np.where(beside if structure.is_lower else beside.T, a, 0), range(a.shape[-1])
-    if structure.is_mirrored:
-        full += full.mT.conj() if structure.kind is Kind.HERMITIAN else full.mT
+    beside, diagonal = np.tri(structure.rows, k=-1, dtype=bool), range(structure.rows)
+    mirror = a.mT.conj() if structure.kind is Kind.HERMITIAN else a.mT
+    full = np.where(
+        beside if structure.is_lower else beside.T, a, mirror if structure.is_mirrored else 0
+    )
     values = a.real if structure.kind is Kind.HERMITIAN else a
     full[..., diagonal, diagonal] = 1 if structure.kind is Kind.UNIT else values.diagonal(0, -2, -1)
     return full

@@ -21,7 +21,7 @@ def structured_product(product: StructuredProduct, slots: Slots) -> None:
     dtype = product.a.dtype
     alpha, beta = (slots.scalar(each, dtype, core_rank=1) for each in (product.alpha, product.beta))
     sums = _sums(product, slots) if alpha.any() and product.x.size else None
-    slots.view(product.out)[...] = blend(alpha, sums, beta, product.y and slots.read(product.y))
+    blend(alpha, sums, beta, product.y and slots.read(product.y), slots.view(product.out))
 
 
 def _sums(product: StructuredProduct, slots: Slots) -> Values:
