@@ -67,11 +67,11 @@ def combine(operation: Combine, slots: Slots) -> None:
     alpha, beta = slots.scalar(operation.alpha, dtype), slots.scalar(operation.beta, dtype)
     if _combined_by_blas(operation, alpha, beta, slots):
         return
-    x, y = (each and slots.read(each.unbroadcast()) for each in (operation.x, operation.y))
-    if operation.always_reads_x and x is not None and not alpha.all():
+    x, y = slots.read(operation.x.unbroadcast()), operation.y
+    if operation.always_reads_x and not alpha.all():
         out[...] = scale(alpha, x)
     else:
-        blend(alpha, x, beta, y, out)
+        blend(alpha, x, beta, y and slots.read(y.unbroadcast()), out)
 
 
 def _combined_by_blas(operation: Combine, alpha: Values, beta: Values, slots: Slots) -> bool:
