@@ -8,6 +8,7 @@ import pytest
 
 import anyblas
 from anyblas._host import structured_tiles, summation
+from tests.support.exact import integers
 
 
 @pytest.fixture(params=["short vectors", "short sums"])
@@ -19,11 +20,6 @@ def small_tiles(request, monkeypatch):
     else:
         monkeypatch.setattr(summation, "drifts", lambda *_: True)
         monkeypatch.setattr(summation, "GEMV_BLOCK", 9)
-
-
-def integers(*shape):
-    parts = np.random.default_rng(shape).integers(-3, 4, (2, *shape))
-    return (parts[0] + 1j * parts[1]).astype(np.complex64)
 
 
 def as_band(a, below, above):
@@ -42,10 +38,10 @@ def with_trans(a, trans):
 @pytest.mark.parametrize("shape", [(90, 90), (150, 40), (40, 150)])
 @pytest.mark.parametrize(("below", "above"), [(0, 0), (3, 0), (0, 3), (2, 5), (60, 31), (160, 160)])
 def test_general_bands(shape, below, above):
-    a = np.triu(np.tril(integers(*shape), above), -below)
+    a = np.triu(np.tril(integers(np.complex64, *shape), above), -below)
     band = as_band(a, below, above)
     for trans in "NTC":
-        x = integers(with_trans(a, trans).shape[1])
+        x = integers(np.complex64, with_trans(a, trans).shape[1])
         found = anyblas.gbmv(band, x, kl=below, ku=above, m=shape[0], trans=trans)
         np.testing.assert_array_equal(found, with_trans(a, trans) @ x)
 
@@ -59,7 +55,7 @@ def test_triangles(uplo, order, storage):
     bands = storage if isinstance(storage, int) else n - 1
     below, above = (bands, 0) if uplo == "L" else (0, bands)
     is_stored = np.triu(np.tril(np.ones((n, n), bool), above), -below)
-    a, x = integers(n, n) * is_stored, integers(n)
+    a, x = integers(np.complex64, n, n) * is_stored, integers(np.complex64, n)
     if storage == "full":
         triangular, hermitian, stored = anyblas.trmv, anyblas.hemv, np.where(is_stored, a, np.nan)
     elif storage == "packed":

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from tests.support.kits import open_kit
+from tests.support.stage import Stage
+
 BLAS_TYPES = [np.float32, np.float64, np.complex64, np.complex128]
 
 
 def integers(dtype, *shape):
-    real, imaginary = np.random.default_rng(shape).integers(-3, 4, (2, *shape), np.int8)
-    return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
+    return Stage(open_kit("host"), seed=shape).integers(np.dtype(dtype), *shape, most=3)

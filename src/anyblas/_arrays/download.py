@@ -40,7 +40,7 @@ def download(
         stream = library.stream(owner, place)
         library.acquire(owner, place, stream)
         _fetch(out, operand, place, address, owner, stream)
-    if operand != operand.stored():
+    if not operand.is_as_stored:
         out[...] = resolved(out, operand)
 
 

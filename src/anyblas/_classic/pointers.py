@@ -84,7 +84,7 @@ def pointer_to(x: Any, name: str) -> Pointer:
         if stride != filled and operand.size:
             raise ValueError(f"{name} has byte strides {operand.strides}, but must be contiguous")
         filled *= size
-    if operand != operand.stored():
+    if not operand.is_as_stored:
         raise ValueError(f"{name} is lazily conjugated or negated, so its memory is not its values")
     start = address + operand.offset
     end = start + operand.size * operand.dtype.itemsize

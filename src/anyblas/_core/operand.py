@@ -229,6 +229,10 @@ class Operand:
         """These vectors, as matrices with one column."""
         return self.inserted(self.rank)
 
+    def as_vector(self) -> Operand:
+        """These matrices with one column, as vectors."""
+        return self.with_layout(self.shape[:-1], self.strides[:-1])
+
     def listed(self, count: int, table: Table) -> Operand:
         """A batch of `count` views like this one, at the places that the table lists."""
         return replace(self, table=table).with_axes([(count, Table.STRIDE), *self.axes])

@@ -98,10 +98,6 @@ def _with_most_columns(operation: AnyOperation) -> AnyOperation:
     return _widened(operation, varying, axes) if axes else operation
 
 
-def _as_vector(column: Operand) -> Operand:
-    return column.with_layout(column.shape[:-1], column.strides[:-1])
-
-
 def _with_most_rows_and_columns(product: MatrixProduct) -> MatrixProduct:
     product = _with_most_columns(product)
     if _shared_axes(product, ("out", "a", "c")):
@@ -110,8 +106,8 @@ def _with_most_rows_and_columns(product: MatrixProduct) -> MatrixProduct:
 
 
 def _as_matrix_vector(product: MatrixProduct) -> MatrixVector:
-    x, y = _as_vector(product.b), product.c and _as_vector(product.c)
-    return MatrixVector(_as_vector(product.out), product.alpha, product.a, x, product.beta, y)
+    x, y = product.b.as_vector(), product.c and product.c.as_vector()
+    return MatrixVector(product.out.as_vector(), product.alpha, product.a, x, product.beta, y)
 
 
 def _matrix_product(product: MatrixProduct, workspace: Workspace) -> list[Operation]:
@@ -126,9 +122,7 @@ def _matrix_product(product: MatrixProduct, workspace: Workspace) -> list[Operat
 def _matrix_vector(given: MatrixVector, workspace: Workspace) -> list[Operation]:
     if not given.batch:
         return [given]
-    out, x, y = given.out.as_column(), given.x.as_column(), given.y and given.y.as_column()
-    product = MatrixProduct(out, given.alpha, given.a, x, given.beta, y)
-    product = _with_most_rows_and_columns(product)
+    product = _with_most_rows_and_columns(given.as_matrix_product())
     rows, columns = product.out.shape[-2:]
     if min(rows, columns) > 1:
         return [product]

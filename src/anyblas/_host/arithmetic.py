@@ -23,6 +23,11 @@ def scale(factor: Values, x: Values, spare: Values | None = None) -> Values:
     return product
 
 
+def magnitudes(x: Values) -> Values:
+    """As the BLAS takes them: |re| + |im|."""
+    return np.asarray(abs(x.real) + abs(x.imag) if np.iscomplexobj(x) else abs(x))
+
+
 def largest_part(x: Values) -> Values:
     return np.asarray(np.fmax(abs(x.real), abs(x.imag)) if np.iscomplexobj(x) else abs(x))
 

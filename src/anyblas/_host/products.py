@@ -32,8 +32,7 @@ _ByBlas: TypeAlias = Callable[[Values, Factor, Factor, Values, Values], None]
 
 @loader
 def matrix_vector(product: MatrixVector) -> Run:
-    out, x, y = product.out.as_column(), product.x.as_column(), product.y and product.y.as_column()
-    return _load(MatrixProduct(out, product.alpha, product.a, x, product.beta, y), _gemv)
+    return _load(product.as_matrix_product(), _gemv)
 
 
 @loader

@@ -17,7 +17,7 @@ from anyblas._host.summation import has_lines, product_drifts
 
 #: A strip has this many rows, or this share of the matrix if that is more.
 _LEAST_HEIGHT, _STRIPS = 64, 16
-#: A product is deep if its depth is this many times its order.
+#: A product is deep from this many times its order, or past its order if it is summed in blocks.
 _DEEP = 256
 
 
@@ -44,8 +44,11 @@ def _update_triangle(update: RankKUpdate, slots: Slots) -> None:
     out, c = slots.view(update.out), update.c
     if update.rest is Rest.FILLED:
         out[...] = slots.read(c) if c else 0
-    if _is_deep_syrk(update) or not _by_blas(update, slots):
-        _by_strips(update if update.structure.is_lower else update.transposed(), slots)
+    is_deep, order = _is_deep_syrk(update), update.structure.rows
+    if is_deep or not _by_blas(update, slots):
+        # NumPy itself calls syrk for a matrix times its whole transpose, which beats strips.
+        strips = [range(order)] if is_deep else _strips(order)
+        _by_strips(update if update.structure.is_lower else update.transposed(), strips, slots)
 
 
 def _is_hermitian(update: RankKUpdate) -> bool:
@@ -54,8 +57,9 @@ def _is_hermitian(update: RankKUpdate) -> bool:
 
 def _is_deep_syrk(update: RankKUpdate) -> bool:
     """Whether it is a matrix times its transpose, beside which the result costs nothing."""
-    order, depth = update.a.shape[-2:]
-    return depth >= _DEEP * order and update.a == update.b.transposed()
+    a, b, (order, depth) = update.a, update.b, update.a.shape[-2:]
+    is_deep = depth >= _DEEP * order or (depth > order and product_drifts(a, b))
+    return is_deep and a == b.transposed()
 
 
 def _strips(order: int) -> list[range]:
@@ -63,7 +67,7 @@ def _strips(order: int) -> list[range]:
     return [range(order)[first : first + height] for first in range(0, order, height)]
 
 
-def _by_strips(update: RankKUpdate, slots: Slots) -> None:
+def _by_strips(update: RankKUpdate, strips: list[range], slots: Slots) -> None:
     """Update a lower triangle."""
     a, b, is_hermitian = update.a, update.b, _is_hermitian(update)
     alpha, beta = (slots.scalar(x, a.dtype, core_rank=2) for x in (update.alpha, update.beta))
@@ -82,10 +86,7 @@ def _by_strips(update: RankKUpdate, slots: Slots) -> None:
         blend(one, sums, beta, added, values)
         np.copyto(slots.view(update.out.block(rows, columns)), values, "unsafe", where)
 
-    # NumPy itself calls syrk for a matrix times its whole transpose, which is faster than strips.
-    order = update.structure.rows
-    is_drifting_syrk = a == b.transposed() and a.shape[-1] > order and product_drifts(a, b)
-    for rows in [range(order)] if is_drifting_syrk or _is_deep_syrk(update) else _strips(order):
+    for rows in strips:
         columns = range(rows.stop)
         sums = scaled(rows, columns)
         if update.adds_mirror:

@@ -7,6 +7,7 @@ import numpy as np
 from anyblas._core.types import DType
 from anyblas._families.level1.operations import Reduce, Reduction
 from anyblas._host import blas, summation
+from anyblas._host.arithmetic import magnitudes
 from anyblas._host.executors import executor
 from anyblas._host.slots import Slots, Values
 
@@ -37,10 +38,6 @@ def _is_one_pass(operation: Reduce, slots: Slots) -> bool:
     return not (is_search or has_conjugate) and summation.is_interleaved(slots.view(x))
 
 
-def _magnitudes(x: Values) -> Values:
-    return np.asarray(abs(x.real) + abs(x.imag) if np.iscomplexobj(x) else abs(x))
-
-
 def _by_numpy(operation: Reduce, x: Values, y: Values | None) -> Any:
     if y is not None:
         return summation.dot(x, y)
@@ -48,7 +45,7 @@ def _by_numpy(operation: Reduce, x: Values, y: Values | None) -> Any:
         return _norm(x)
     if operation.kind is Reduction.SUM:
         return _total_magnitude(x) if operation.of_magnitudes else summation.total(x)
-    x = _magnitudes(x) if operation.of_magnitudes else x
+    x = magnitudes(x) if operation.of_magnitudes else x
     # Both give the first NaN if there is one, and else the first of equals.
     return x.argmax(axis=-1) if operation.kind is Reduction.INDEX_OF_LARGEST else x.argmin(axis=-1)
 
@@ -56,8 +53,8 @@ def _by_numpy(operation: Reduce, x: Values, y: Values | None) -> Any:
 def _total_magnitude(x: Values) -> Any:
     terms = x.shape[-1]
     if terms < _LONG:
-        return summation.total(_magnitudes(x))
-    blocks = (_magnitudes(x[..., start : start + _LONG]) for start in range(0, terms, _LONG))
+        return summation.total(magnitudes(x))
+    blocks = (magnitudes(x[..., start : start + _LONG]) for start in range(0, terms, _LONG))
     return np.sum([summation.total(block) for block in blocks], axis=0, dtype=np.float64)
 
 
@@ -133,5 +130,5 @@ def _largest_magnitude(x: Values) -> Any:
         return np.maximum(x.max(), -x.min())
     # The BLAS's search passes over NaN.
     if (vector := blas.vectors(x)) and not np.isnan(blas.as_reals(x).max()):
-        return _magnitudes(x[blas.call(f"i{blas.LETTERS[x.dtype]}amax", *vector, returns=int) - 1])
-    return _magnitudes(x).max()
+        return magnitudes(x[blas.call(f"i{blas.LETTERS[x.dtype]}amax", *vector, returns=int) - 1])
+    return magnitudes(x).max()

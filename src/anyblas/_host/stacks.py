@@ -11,7 +11,7 @@ from scipy.linalg import get_blas_funcs, get_lapack_funcs
 from anyblas._core.structure import Kind, Structure
 from anyblas._core.types import DType
 from anyblas._host import summation
-from anyblas._host.arithmetic import divide, divide_by_real, has_extremes, largest_part
+from anyblas._host.arithmetic import divide, divide_by_real, has_extremes, largest_part, magnitudes
 from anyblas._host.slots import Values
 from anyblas._host.substitution import has_extreme_diagonal, substitute
 
@@ -65,9 +65,7 @@ def _lu_by_lapack(a: Values, pivots: Values) -> None:
 def _lu_by_numpy(a: Values, pivots: Values) -> None:
     _, rows, columns = a.shape
     for k in range(min(rows - 1, columns)):
-        rest = a[:, k:, k]
-        sizes = abs(rest.real) + abs(rest.imag) if np.iscomplexobj(a) else abs(rest)
-        pivots[:, k] += sizes.argmax(axis=1)
+        pivots[:, k] += magnitudes(a[:, k:, k]).argmax(axis=1)
         _swap(a, k, pivots[:, k])
         _eliminate_column(a[:, k:, k:])
 

@@ -63,7 +63,7 @@ def to_host(x: Array, *, out: Array | None = None) -> Array:
         download(stored, form[0], found.place, found.operand, address, owner)
     else:
         stored[...] = resolved(found.operand.at(address), found.operand)
-    if target.operand != target.operand.stored():
+    if not target.operand.is_as_stored:
         stored[...] = resolved(stored, target.operand)
     out_form[0].note_write(out_owner)
     return out

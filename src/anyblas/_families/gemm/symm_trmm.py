@@ -43,10 +43,7 @@ def plan_structured_matrix_product(
 
 
 def _with_vectors(product: StructuredMatrixProduct) -> StructuredProduct:
-    def column(matrix: Operand) -> Operand:
-        return matrix.with_axes(matrix.axes[:-1])
-
-    out, x, y = column(product.out), column(product.b), product.c and column(product.c)
+    out, x, y = product.out.as_vector(), product.b.as_vector(), product.c and product.c.as_vector()
     return StructuredProduct(
         out, product.alpha, product.a, product.structure, False, x, product.beta, y
     )

@@ -2,6 +2,7 @@
 
 from anyblas._core.operand import Operand, Scalar
 from anyblas._core.operation import Operation
+from anyblas._families.gemm.operations import MatrixProduct
 
 
 class MatrixVector(Operation):
@@ -15,3 +16,7 @@ class MatrixVector(Operation):
     x: Operand
     beta: Scalar
     y: Operand | None
+
+    def as_matrix_product(self) -> MatrixProduct:
+        out, x, y = self.out.as_column(), self.x.as_column(), self.y and self.y.as_column()
+        return MatrixProduct(out, self.alpha, self.a, x, self.beta, y)

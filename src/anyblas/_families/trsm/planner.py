@@ -33,8 +33,7 @@ def plan_matrix_solve(solve: MatrixSolve, target: Target, workspace: Workspace) 
         yield from launches
         return
     if columns == 1 and solve.alpha == 1 and whole.batch.count < target.units:
-        x, b = (each.with_axes(each.axes[:-1]) for each in (out, solve.b))
-        yield Solve(x, solve.a, structure, False, b)
+        yield Solve(out.as_vector(), solve.a, structure, False, solve.b.as_vector())
         return
 
     # Pending sums of 16-bit elements are twice their size, and products may need a packed copy too.
