@@ -77,6 +77,7 @@ def test_no_shifted_size_is_round():
     core = cases.select_cases(["core"], None, None, small=False)
     assert len(core) == 406
     assert all(size & (size - 1) for case in core for size in cases.shifted(case).sizes)
+    assert all(size & (size - 1) for case in core for size in cases.one_below(case).sizes)
 
 
 @pytest.mark.usefixtures("tiny_cases")

@@ -46,7 +46,7 @@ def test_check_passes_the_catalogues_cases(accelerator, dtype):
     ("routine", "right", "wrong"),
     [
         ("asum", "xs[p].bits = load_pack(", "xs[p].bits = 2 * load_pack("),
-        ("gemv", "packs[r].bits = whole ? load_pack(", "packs[r].bits = whole ? 2 * load_pack("),
+        ("gemv", ": load_pack(row)", ": 2 * load_pack(row)"),
         (
             "gemv",
             "columns[j].bits = whole ? load_pack(",

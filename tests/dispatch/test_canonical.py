@@ -78,7 +78,7 @@ def test_each_item_gets_the_info_of_its_shared_matrix(stage, data, batch):
 
 
 @over_types(S, H, C)
-@pytest.mark.parametrize(("m", "n", "k"), [(1001, 3, 5), (7, 333, 12), (2, 2, 1)])
+@pytest.mark.parametrize(("m", "n", "k"), [(101, 3, 5), (7, 33, 12), (2, 2, 1)])
 def test_narrow_products(stage, dtype, m, n, k):
     a, b, c = (stage.integers(dtype, 2, *shape, most=2) for shape in ((m, k), (k, n), (m, n)))
     with planned_as(SMALL_GPU, "opencl") if stage.kit.device == "opencl" else nullcontext():
@@ -111,8 +111,9 @@ def test_equivalent_calls_get_one_plan():
 @pytest.mark.parametrize(
     ("shapes", "entry"),
     [
-        (((8, 8), (262_144, 8, 8)), "gemm_narrow"),
-        (((262_144, 8, 8), (8, 8)), "gemm_narrow"),
+        (((8, 8), (262_144, 8, 8)), "gemm_points"),
+        (((262_144, 8, 8), (8, 8)), "gemm_points"),
+        (((100, 8, 5), (100, 5, 3)), "gemm_narrow"),
         (((262_144, 8, 8), (262_144, 8, 8)), "gemm_small"),
         (((100_000, 1, 20), (100_000, 20, 1)), "gemv_rows"),
     ],
@@ -121,7 +122,7 @@ def test_tiny_products_take_no_tiles(shapes, entry):
     assert [kernel.entry for kernel, _ in launches_of(anyblas.gemm, S, *shapes)] == [entry]
 
 
-@over_types(S, D)
+@over_types(B, S, D, C)
 @pytest.mark.parametrize("batch", [(), (512,)], ids=str)
 def test_products_of_random_sizes_share_few_kernels(dtype, batch):
     draws, device = random.Random(0), Recorder(H100)

@@ -10,7 +10,7 @@ import pytest
 import anyblas
 from anyblas._core.types import product_types
 from anyblas._devices import open_named
-from anyblas._families.gemm.tiles import CpuTile, MmaTile, PortableTile, WgmmaTile
+from anyblas._families.gemm.tiles import CpuTile, MmaTile, PortableTile, Tile, WgmmaTile
 from anyblas._families.gemm.tilings import best_tiling
 from tests.support.kits import is_present, open_kit
 from tests.support.plans import planning_with
@@ -31,19 +31,17 @@ def tiles_for(target, dtypes):
         yield PortableTile.tuned_for(target, H)[-1], ("TN",)
 
 
-def every_tile(dtypes, gathers):
+def every_tile(dtypes):
     for kind in filter(is_present, ("cuda", "opencl")):
         for tile, transposes in tiles_for(open_named(kind, "name").target, dtypes):
             size = "x".join(map(str, (*tile.size, tile.cluster, tile.stages)))
             label = f"{kind}-{tile.SECTION}-{tile.dtype}-{tile.precision}-{size}"
-            if tile.gathers == gathers:
-                yield pytest.param(kind, tile, transposes, id=label)
+            yield pytest.param(kind, tile, transposes, id=label)
 
 
-def over_tiles(*dtypes, gathers=False):
-    return pytest.mark.parametrize(
-        ("kind", "tile", "transposes"), list(every_tile(dtypes, gathers))
-    )
+def over_tiles(*dtypes, kernel=Tile):
+    chosen = [each for each in every_tile(dtypes) if isinstance(each.values[1], kernel)]
+    return pytest.mark.parametrize(("kind", "tile", "transposes"), chosen)
 
 
 @contextmanager
@@ -51,7 +49,9 @@ def only_this(tile, reuse=0):
     """Factors that are not aligned are copied, if each element is used `reuse` times."""
 
     def choose(tiles, *problem):
-        assert astuple(tile) in map(astuple, tiles) or isinstance(tile, PortableTile | CpuTile)
+        if isinstance(tile, WgmmaTile):
+            assert astuple(tile) in map(astuple, tiles)
+        assert isinstance(tiles[-1], MmaTile) or not isinstance(tile, MmaTile)
         return best_tiling([tile], *problem)
 
     with (
@@ -59,8 +59,8 @@ def only_this(tile, reuse=0):
         planning_with("gemm.packing._PACKING_WORK", 0),
         planning_with("gemm.packing._REPACKING_WORK", 0),
         planning_with("gemm.packing._PACKING_REUSE", 0),
-        planning_with("gemm.packing._GATHERING_REUSE", reuse),
-        planning_with("gemm.packing._REPACKING_REUSE", 0),
+        planning_with("gemm.packing._REPACKING_REUSE", reuse),
+        planning_with("gemm.planner._untiled_product", lambda *_: []),
     ):
         yield
 
@@ -88,23 +88,24 @@ def test_tile(kind, tile, transposes):
             assert_equal(stage.collect(result, operands[2]), expected)
 
 
-@over_tiles(H, np.dtype(np.int8), gathers=True)
-def test_tile_on_lines_that_start_anywhere(kind, tile, transposes):
+@over_tiles(H, S, D, np.dtype(np.int8), kernel=MmaTile)
+@pytest.mark.parametrize("odd", [1, 4])
+def test_tile_on_lines_that_start_anywhere(kind, tile, transposes, odd):
     (m, n, k), dtype, stage = tile.size, tile.dtype, Stage(open_kit(kind))
-    a, b = (stage.integers(dtype, size + 3, 5 * k + 1, most=1) for size in (m, n))
+    a, b = (stage.integers(dtype, size + 3 * odd, 5 * k + odd, most=1) for size in (m, n))
     with only_this(tile, reuse=np.inf):
-        for trans in ("N", "T") if dtype == H else ("N",):
-            left, right = (stage.put(op(x, trans).copy(), Layout(shift=1)) for x in (a, b))
+        for trans in ("N", "T") if dtype.kind == "f" else ("N",):
+            left, right = (stage.put(op(x, trans).copy(), Layout(shift=odd)) for x in (a, b))
             result = anyblas.gemm(left, right, trans_a=trans, trans_b="NT"[trans == "N"])
             assert_equal(stage.get(result), exact(a) @ exact(b).T)
-        if dtype == H:
+        if dtype.kind == "f":
             stored, dense = triangular(a[:, :1] * a[:, 0], "full", "L", None, unit=True)
             result = anyblas.trmm(*map(stage.put, (stored, a)), uplo="L", unit_diagonal=True)
             assert_equal(stage.get(result), exact(dense) @ exact(a))
             stored, dense = mirrored(a[:, :1] * a[:, 0], "U", "hemm")
             result = anyblas.hemm(stage.put(stored), stage.put(a[:, :3]), uplo="U")
             assert_equal(stage.get(result), exact(dense) @ exact(a[:, :3]))
-        if dtype == H and m == n:
+        if dtype.kind == "f" and m == n:
             assert_equal(stage.get(anyblas.syrk(stage.put(a))), exact(a) @ exact(a).T)
 
 

@@ -67,8 +67,8 @@ def test_tensor_cores_take_large_products_even_if_unaligned(dtype, n):
     entries = [
         launch.kernel.entry for launch in device.launches if launch.kernel.entry != "sum_slices"
     ]
-    # Only 16-bit elements are too small to be copied one by one.
-    assert entries == ["copy"] * (2 if n % 2 and dtype != D else 0) + ["gemm_mma"]
+    # Only 16-bit factors gain from aligned copies.
+    assert entries == ["geam_short"] * (2 if n % 2 and dtype != D else 0) + ["gemm_mma"]
 
 
 def test_a_long_sum_is_sliced_to_fill_the_device():

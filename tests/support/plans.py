@@ -30,7 +30,7 @@ def _target(language, kind, architecture, model, capabilities, units, group, loc
         warp_size=32,
         max_group_size=group,
         local_bytes=local << 10,
-        unit_local_bytes=local << 10,
+        unit_local_bytes=local + (language == "cuda") << 10,
         cache_bytes=cache << 20,
     )
 

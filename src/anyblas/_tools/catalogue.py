@@ -60,7 +60,8 @@ def _large(n: int, **others: Any) -> Sample:
 _LOWER, _UPPER, _ADDS = {"uplo": "L"}, {"uplo": "U"}, {"alpha": 2, "beta": -1}
 _VECTOR, _VECTORS, _SQUARE = "dense:n", "dense:n dense:n", "dominant:n,n"
 _SHORT = (Sample(45, batch=(2,)),)
-_REDUCED = (*_SHORT, Sample(41_003), _large(1 << 20))
+_ACROSS = Sample(45, batch=(70,), orders="FF"), Sample(14_003, batch=(3,), orders="FF")
+_REDUCED = (*_SHORT, *_ACROSS, Sample(41_003), _large(1 << 20))
 _MATRIX_VECTOR = (
     *(
         Sample(n, m, orders=order)
@@ -76,11 +77,18 @@ _MATRIX_VECTOR = (
 _MATRIX_MATRIX = (
     *(
         Sample(n, m, k, orders=orders, is_large=m > 500)
-        for m, n, k in ((40, 24, 56), (35, 9, 21), (8, 8, 1000), (1100, 2100, 300), (515, 520, 200))
+        for m, n, k in (
+            (40, 24, 56),
+            (35, 9, 21),
+            (8, 18, 1000),
+            (1100, 2100, 300),
+            (515, 520, 200),
+        )
         for orders in ("CC", "FF")
     ),
     Sample(3, batch=(257,)),
-    Sample(3, 201, 5, batch=(2,)),
+    *(Sample(3, m, 5, batch=(2,)) for m in (21, 601)),
+    Sample(3, 5, 1501),
     *(_large(n, batch=(257,)) for n in (21, 50)),
     _large(256, k=8192, orders="CF"),
     *(_large(1000, keywords={"precision": each}) for each in ("tf32x3", "3m")),
@@ -102,7 +110,7 @@ _ENTRIES = {
     "asum nrm2 iamax": Entry(_VECTOR, samples=_REDUCED),
     "sum iamin imax imin": Entry(_VECTOR),
     "axpy": Entry(_VECTORS, _ADDS, _SHORT),
-    "scal": Entry("dense:n scalar"),
+    "scal": Entry("dense:n scalar", samples=(Sample(3, batch=(1100,)),)),
     "dot": Entry(_VECTORS, types=REAL_TYPES),
     "dotu": Entry(_VECTORS),
     "dotc": Entry(_VECTORS, samples=_REDUCED),
@@ -149,7 +157,7 @@ _ENTRIES = {
         f"{_SQUARE} dense:n,nrhs", _LOWER, (*_STRUCTURED, *_SYSTEMS, _large(600, nrhs=5000))
     ),
     "geam": Entry("dense:n,m dense:m,n", _ADDS | {"trans_a": "T"}, (Sample(70, 67), _large(2000))),
-    "dgmm": Entry(f"{_SQUARE} dense:n"),
+    "dgmm": Entry(f"{_SQUARE} dense:n", samples=(Sample(5, batch=(257,)),)),
     "tpttr": Entry("packed:n", _LOWER),
     "trttp": Entry(_SQUARE, _LOWER, (Sample(70),)),
     "im2col": Entry("image:n", {"kernel_size": 2, "padding": 1}, (Sample(5),)),

@@ -22,6 +22,8 @@ _SLICES_PER_THREAD = 8
 _LEAST_LANES = 8
 #: Where a matrix is read or written both ways round, neighbouring threads take 2^this rows.
 _PATCH_BITS = 3
+#: With more results than so many for each unit, a thread takes several rows. See split_k.cl.
+_BUSY_THREADS, _ROWS_PER_THREAD = 1024, 4
 
 
 def summing_lanes(slices: int, group_size: int) -> int:
@@ -70,12 +72,6 @@ class Epilogue:
         return Epilogue(batch, out.inserted(row), alpha, beta, y and y.inserted(row))
 
     @property
-    def piece_bytes(self) -> int:
-        """How much of a row of out and c one instruction can move. 0 if rows are not contiguous."""
-        of_out = self.out.line_alignment(-1)
-        return min(of_out, self.c.line_alignment(-1)) if self.c else of_out
-
-    @property
     def arguments(self) -> Arguments:
         batch, out, c = self.batch, self.out, self.c
         return {
@@ -102,15 +98,19 @@ class Epilogue:
         return replace(self, out=out, c=c, uplo=self.uplo.transposed())
 
     def sliced(
-        self, slices: int, target: Target, workspace: Workspace
+        self, slices: int, target: Target, workspace: Workspace, *, adds_mirror: bool = False
     ) -> tuple[Epilogue, list[Launch]]:
-        """The epilogue of a kernel that cuts its sums into slices, and what must follow it."""
-        if slices == 1:
-            return self, []
-        partials = self.partials(slices, workspace)
-        return partials, [self.sum_of(partials, target)]
+        """The epilogue of a kernel that cuts its sums into slices, and what must follow it.
 
-    def partials(self, slices: int, workspace: Workspace) -> Epilogue:
+        With `adds_mirror` the kernel sums the whole product, which then meets its mirror image.
+        """
+        if slices == 1 and not adds_mirror:
+            return self, []
+        partials = self._partials(slices, workspace)
+        summing = self._sum_of(partials, target, adds_mirror)
+        return replace(partials, uplo=Uplo.FULL) if adds_mirror else partials, [summing]
+
+    def _partials(self, slices: int, workspace: Workspace) -> Epilogue:
         """A place for that many partial sums of this result."""
         whole = workspace.packed((slices, *self.out.shape), accumulator_of(self.batch.dtype))
         return Epilogue(
@@ -123,18 +123,25 @@ class Epilogue:
             uplo=self.uplo,
         )
 
-    def sum_of(self, partials: Epilogue, target: Target, *, adds_mirror: bool = False) -> Launch:
+    def _sum_of(self, partials: Epilogue, target: Target, adds_mirror: bool) -> Launch:
         batch, (rows, columns) = self.batch, self.out.shape[-2:]
         tuning = _tuning.parameters(target, batch.dtype, "split_k")
         group_size = fitted_group_size(tuning, target)
         lanes = summing_lanes(partials.slices, group_size)
         is_two_way = (adds_mirror or self.mirrored) and lanes >= _LEAST_LANES << _PATCH_BITS
         band_bits = bits_to_cover(rows, 1 << _PATCH_BITS) if is_two_way else 0
+        threads = batch.count * round_up(rows, 1 << band_bits) * columns
+        is_plain = self.uplo is Uplo.FULL and not adds_mirror and lanes == group_size
+        takes_rows = (
+            is_plain and rows >= _ROWS_PER_THREAD and threads > target.units * _BUSY_THREADS
+        )
+        if takes_rows:
+            threads = batch.count * ceil_div(rows, _ROWS_PER_THREAD) * columns
         return Launch(
             batch.kernel(
                 "common/split_k.cl", "sum_slices", OUTPUT=self.out.dtype, GROUP_SIZE=group_size
             ),
-            groups=ceil_div(batch.count * round_up(rows, 1 << band_bits) * columns, lanes),
+            groups=ceil_div(threads, lanes),
             group_size=group_size,
             arguments={
                 **self.arguments,
@@ -144,5 +151,6 @@ class Epilogue:
                 "lane_bits": lanes.bit_length() - 1,
                 "band_bits": band_bits,
                 "adds_mirror": adds_mirror,
+                "takes_rows": takes_rows,
             },
         )

@@ -18,14 +18,41 @@ DEVICE value sum_layer(GLOBAL const value *first, int layer, int layers, int sli
     return add(total, recent);
 }
 
+// Where the slices are few and the results many, a thread sums a column of ROWS by itself.
+#define ROWS 4
+
+DEVICE void sum_rows(EPILOGUE_PARAMETERS, GLOBAL const value *partials,
+                     const Layout partials_layout, int slices, int64 slice_stride, int64 item) {
+    const int64 column = take_digit(&item, extent.columns), pitch = partials_layout.strides[0];
+    const int64 row = take_digit(&item, (extent.rows + ROWS - 1) / ROWS) * ROWS;
+    if (item >= batch.count) return;
+    const int rows = smaller(extent.rows - row, ROWS);
+    partials += locate(partials_layout, batch, item) + row * pitch + column;
+    value sums[ROWS];
+#pragma unroll
+    for (int r = 0; r < ROWS; r++) sums[r] = zero();
+#pragma unroll 2
+    for (int slice = 0; slice < slices; slice++, partials += slice_stride)
+#pragma unroll
+        for (int r = 0; r < ROWS; r++) sums[r] = add(sums[r], partials[r < rows ? r * pitch : 0]);
+    const Epilogue epilogue = open_epilogue(EPILOGUE_ARGUMENTS, item, 0);
+#pragma unroll
+    for (int r = 0; r < ROWS; r++)
+        if (r < rows) write_element(epilogue, row + r, column, sums[r]);
+}
+
 KERNEL void sum_slices(LAUNCH_PARAMETERS, EPILOGUE_PARAMETERS,
                        GLOBAL const value *partials, Layout partials_layout,
                        int64 slices, int64 slice_stride, int64 lane_bits, int64 band_bits,
-                       int64 adds_mirror) {
+                       int64 adds_mirror, int64 takes_rows) {
     SHARED Partial room[GROUP_SIZE];
     const int lanes = 1 << lane_bits, layers = GROUP_SIZE >> lane_bits;
     const int layer = thread_index() >> lane_bits, last_of_band = (1 << band_bits) - 1;
     const int64 element = enter_group(first_group) * lanes + (thread_index() & (lanes - 1));
+    if (takes_rows) {
+        sum_rows(EPILOGUE_ARGUMENTS, partials, partials_layout, slices, slice_stride, element);
+        return;
+    }
     int64 item = element >> band_bits;
     const int64 column = take_digit(&item, extent.columns);
     const int64 row = take_digit(&item, (extent.rows + last_of_band) >> band_bits) << band_bits |

@@ -6,6 +6,7 @@
 // number of units apart, so that threads which take one each meet in no bank.
 
 #include "common/layout.h"
+#include "common/units.h"
 
 REQUIRE(a_thread_for_each_item, ITEMS <= GROUP_SIZE);
 
@@ -27,15 +28,6 @@ DEVICE int staged_at(const Staging staging, int item, int i, int j) {
     const int pitch = ODD_UNITS(staging.along_rows ? staging.columns : staging.rows, staging.grain);
     return item * STAGED_SIZE(staging.rows, staging.columns, staging.along_rows, staging.grain) +
            (staging.along_rows ? i * pitch + j : j * pitch + i);
-}
-
-DEVICE void move_unit(LOCAL uchar *near, GLOBAL uchar *far, const int bytes, const bool inward) {
-#define MOVE_AS(Unit)                                                            \
-    if (bytes == sizeof(Unit) && inward)                                         \
-        copy_unit_to_local((LOCAL Unit *)near, (GLOBAL const Unit *)far);        \
-    if (bytes == sizeof(Unit) && !inward) *(GLOBAL Unit *)far = *(LOCAL Unit *)near;
-    MOVE_AS(ushort) MOVE_AS(uint) MOVE_AS(uint64) MOVE_AS(uint4)
-#undef MOVE_AS
 }
 
 // Where a matrix's unit of some number lies.
@@ -134,11 +126,6 @@ DEVICE void stage_in(LOCAL void *stage, GLOBAL const void *matrices, const Layou
                      const Batch batch, int64 first_item, const Staging staging) {
     move_items((LOCAL uchar *)stage, (GLOBAL uchar *)matrices, layout, batch, first_item, staging,
                true);
-}
-
-DEVICE void await_stages() {
-    await_local_copies();
-    synchronize_group();
 }
 
 // A barrier must come between the threads' own writes and this.

@@ -12,6 +12,7 @@ from anyblas._core.workspace import Workspace
 from anyblas._families.common.matrices import Matrix, is_huge, matrix_memory
 from anyblas._families.common.matrix_tiles import tiled_launch
 from anyblas._families.geam.operations import Multiply
+from anyblas._families.geam.short import in_short_runs
 from anyblas._families.planning import planner
 
 #: Operands that lie across each other are turned in tiles, if both axes are this long.
@@ -21,7 +22,10 @@ _LEAST_CROSSED = 32
 @planner
 def plan_multiply(multiply: Multiply, target: Target, workspace: Workspace) -> list[Launch]:
     multiply = collapse_batch(multiply, multiply.out.rank)
-    multiply = as_crossed_matrices(multiply) or _as_matrices(multiply, -1)
+    crossed, out = as_crossed_matrices(multiply), multiply.out
+    if not crossed and (short := in_short_runs("MULTIPLY", out, multiply.x, multiply.y, target)):
+        return short
+    multiply = crossed or _as_matrices(multiply, -1)
     return in_tiles(multiply.out, multiply.x, multiply.y, None, target)
 
 

@@ -9,14 +9,18 @@ DEVICE uchar *dynamic_shared_memory() {
     return memory;
 }
 
-// Starts to fill SIZE bytes of shared memory: `bytes` from the source, and the rest with zeros.
-template <int SIZE> DEVICE void copy_async(uint destination, const void *source, int bytes) {
-    if constexpr (SIZE == 16)
-        asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;"
-                     :: "r"(destination), "l"(source), "r"(bytes) : "memory");
-    else
-        asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %3, %2;"
-                     :: "r"(destination), "l"(source), "r"(bytes), "n"(SIZE) : "memory");
+// If `wanted`, starts to fill SIZE bytes of shared memory: `bytes` from the source, and the rest
+// with zeros. Behind a branch, copies could not be scheduled among the products.
+template <int SIZE, bool THROUGH_L1>
+DEVICE void copy_async(uint destination, const void *source, int bytes, bool wanted) {
+#define COPY(level)                                                                        \
+    asm volatile("{ .reg .pred wanted; setp.ne.b32 wanted, %4, 0; "                        \
+                 "@wanted cp.async." level ".shared.global.L2::128B [%0], [%1], %3, %2; }" \
+                 :: "r"(destination), "l"(source), "r"(bytes), "n"(SIZE), "r"((int)wanted) \
+                 : "memory")
+    if constexpr (SIZE == 16 && !THROUGH_L1) COPY("cg");
+    else COPY("ca");
+#undef COPY
 }
 
 DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }

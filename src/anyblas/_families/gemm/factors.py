@@ -49,8 +49,7 @@ class Lines(NamedTuple):
     """How a factor lies in memory."""
 
     along_depth: bool
-    #: How much of a line one instruction can move. It is 0 if lines are not contiguous.
-    piece_bytes: int
+    is_contiguous: bool
     is_packed: bool
 
 
@@ -58,7 +57,7 @@ def lines_of(factor: Operand) -> Lines:
     along_depth = is_along_depth(factor)
     piece = factor.line_alignment(-1 if along_depth else -2)
     limit = factor.table.alignment if factor.table else PACK_BYTES
-    return Lines(along_depth, piece, piece == limit == PACK_BYTES)
+    return Lines(along_depth, piece > 0, piece == limit == PACK_BYTES)
 
 
 def is_along_depth(factor: Operand) -> bool:

@@ -22,6 +22,7 @@ typedef struct {
     // together share their panels in the cache.
     int64 band;
     int64 a_packed, b_packed;
+    int64 leaves_partials;  // Whether `out` has the accumulator's type. See partials.cuh.
 } GemmWork;
 
 #define PRODUCT_PARAMETERS                                 \

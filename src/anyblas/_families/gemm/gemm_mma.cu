@@ -1,96 +1,17 @@
 // out = alpha a b + beta c, on the tensor cores of sm_80 and later. See gemm.h.
 //
-// The operands' lines are contiguous, and start on multiples of A_PIECE and B_PIECE bytes. Their
-// panels stream through a ring of STAGES buffers in shared memory, as they lie in global memory.
-// Each warp sums a WARP_M by WARP_N part of the tile, and loads its next strips while it multiplies
-// the current ones. If the result HAS_RUNS, its rows are contiguous and aligned to OUT_PIECE.
-// A table may put an item off those multiples. Its elements then move one by one.
+// The factors' panels stream through a ring of STAGES buffers in shared memory. Each warp sums a
+// WARP_M by WARP_N part of the tile, and loads its next strips while it multiplies the current
+// ones. One kernel serves every alignment, which it finds from the addresses.
 
-#define RUN ((int)(OUT_PIECE / sizeof(output)))
+#define RUN ((int)(16 / sizeof(output)))
 #include "gemm/gemm.h"
-#include "gemm/mma_atoms.cuh"
+#include "gemm/mma_panel.cuh"
+#include "gemm/partials.cuh"
 
 constexpr int STRIPS_M = WARP_M / 16, STRIPS_N = WARP_N / 16, STEPS = TILE_K / MMA_K;
 static_assert(GROUP_SIZE == 32 * (TILE_M / WARP_M) * (TILE_N / WARP_N), "one warp for each part");
 static_assert(STEPS % 2 == 0, "the two sets of strips must end each panel as they began it");
-
-template <int PIECE, typename Element> DEVICE bool is_astray(const Element *item) {
-    return HAS_TABLES && PIECE > sizeof(Element) && (uint64)item % PIECE;
-}
-
-// One operand's way into shared memory. A line is a row or column that is contiguous in memory.
-template <bool IS_A_, int OUTER, bool ALONG_DEPTH_> struct Panel {
-    static constexpr bool IS_A = IS_A_, ALONG_DEPTH = ALONG_DEPTH_;
-    static constexpr int LINES = ALONG_DEPTH ? OUTER : TILE_K, LINE = ALONG_DEPTH ? TILE_K : OUTER;
-    static constexpr int PITCH = LINE + (ALONG_DEPTH ? PAD_ALONG_DEPTH : PAD_ALONG_OUTER);
-    static constexpr int SIZE = LINES * PITCH;
-    static constexpr int LINE_STEP = GROUP_SIZE / (LINE / PACK);
-    static_assert(GROUP_SIZE % (LINE / PACK) == 0, "a thread keeps its place in each line");
-
-    static __device__ constexpr int offset(int outer, int depth) {
-        return ALONG_DEPTH ? outer * PITCH + depth : depth * PITCH + outer;
-    }
-
-    const int line = threadIdx.x / (LINE / PACK), place = threadIdx.x % (LINE / PACK) * PACK;
-    const int64 line_stride;
-    const int outer_size;
-    const input *next;
-
-    __device__ Panel(const input *matrix, const Layout &layout, int64 outer, int64 size,
-                     int64 begin)
-        : line_stride(layout.strides[ALONG_DEPTH ? 0 : 1]),
-          outer_size(smaller(size - outer, OUTER)) {
-        next = matrix + ((ALONG_DEPTH ? outer : begin) + line) * line_stride +
-               (ALONG_DEPTH ? begin : outer) + place;
-    }
-
-    template <int PIECE>
-    static __device__ __forceinline__ void copy_pack(input *to, const input *from, int count) {
-        if constexpr (PIECE < 4) {  // No asynchronous copy is so small.
-            ((Pack *)to)->bits = gather_pack(from, 1, count);
-        } else {
-            const int bytes = count * sizeof(input);
-#pragma unroll
-            for (int at = 0; at < 16; at += PIECE)
-                copy_async<PIECE>(shared_address(to) + at, (const uchar *)from + at,
-                                  PIECE == 16 ? bytes : max(0, min(bytes - at, PIECE)));
-        }
-    }
-
-    template <int PIECE, int UNROLLED>
-    __device__ __forceinline__ void copy_lines(input *panel, int depth) const {
-        const int lines = (ALONG_DEPTH ? outer_size : depth) - line;
-        const int count = max(0, min((ALONG_DEPTH ? depth : outer_size) - place, PACK));
-        input *first = panel + line * PITCH + place;
-        const input *source = next;
-#pragma unroll UNROLLED
-        for (int l = 0; l < LINES; l += LINE_STEP, source += LINE_STEP * line_stride)
-            if (l + LINE_STEP <= LINES || l + line < LINES)
-                copy_pack<PIECE>(first + l * PITCH, source, l < lines ? count : 0);
-    }
-
-    // Starts to copy the next panel, with zeros past the operand's edges.
-    __device__ __forceinline__ void fetch(input *panel, int depth) {
-        constexpr int PIECE = IS_A ? A_PIECE : B_PIECE;
-        if (is_astray<PIECE>(next)) copy_lines<sizeof(input), 1>(panel, depth);
-        else copy_lines<PIECE, LINES>(panel, depth);
-        next += ALONG_DEPTH ? TILE_K : TILE_K * line_stride;
-    }
-
-    // A thread sees its own copies before any barrier, and so masks those.
-    __device__ __forceinline__ void mask(input *panel, const Triangle &triangle, int lead) const {
-        if (!needs_mask(triangle, lead, OUTER, TILE_K)) return;
-#pragma unroll 1
-        for (int l = line; l < LINES; l += LINE_STEP) {
-            Pack &pack = *(Pack *)(panel + l * PITCH + place);
-            const int own_lead = lead + (ALONG_DEPTH ? l - place : place - l);
-            if ((uint)(ALONG_DEPTH ? own_lead : -own_lead) < PACK)
-                pack.bits = masked(pack, triangle, own_lead, ALONG_DEPTH);
-            else if ((int)triangle.uplo * own_lead < 0)
-                pack.bits = zero_pack();
-        }
-    }
-};
 
 template <typename PanelA, typename PanelB> struct Strips {
     Strip a[STRIPS_M], b[STRIPS_N];
@@ -109,13 +30,16 @@ template <typename PanelA, typename PanelB> struct Strips {
 DEVICE int warp_row() { return threadIdx.x / 32 / (TILE_N / WARP_N) * WARP_M; }
 DEVICE int warp_column() { return threadIdx.x / 32 % (TILE_N / WARP_N) * WARP_N; }
 
+// Panels of b are fetched a step after those of a, unless a group has its unit to itself.
+constexpr int B_STEP = RESIDENT_GROUPS > 1 && STEPS > 2;
+
 // The main loop. It leaves shared memory free.
-template <bool A_BY_DEPTH, bool B_BY_DEPTH>
-DEVICE void add_products(Block (&blocks)[STRIPS_M][2 * STRIPS_N], Task task,
-                         const Triangle &triangle, const Extent &extent, const input *a,
-                         const Layout &a_layout, const input *b, const Layout &b_layout) {
-    using PanelA = Panel<true, TILE_M, A_BY_DEPTH>;
-    using PanelB = Panel<false, TILE_N, B_BY_DEPTH>;
+template <bool A_BY_DEPTH, bool B_BY_DEPTH, int PIECE>
+DEVICE void add_panels(Block (&blocks)[STRIPS_M][2 * STRIPS_N], Task task,
+                       const Triangle &triangle, const Extent &extent, const input *a,
+                       const Layout &a_layout, const input *b, const Layout &b_layout) {
+    using PanelA = Panel<true, TILE_M, A_BY_DEPTH, PIECE>;
+    using PanelB = Panel<false, TILE_N, B_BY_DEPTH, PIECE>;
     constexpr int STAGE_SIZE = PanelA::SIZE + PanelB::SIZE;
     static_assert(STAGES * STAGE_SIZE * sizeof(input) <= LOCAL_BYTES, "the ring must fit");
 
@@ -125,26 +49,30 @@ DEVICE void add_products(Block (&blocks)[STRIPS_M][2 * STRIPS_N], Task task,
     PanelB panel_b(b, b_layout, task.column, extent.columns, task.begin);
     const int depth = task.depth;  // The planner keeps a slice's depth within an int.
     const int row = warp_row(), column = warp_column();
-    auto fetch = [&](int stage, int depth_left) {
-        if (depth_left > 0) {
-            panel_a.fetch(ring + stage * STAGE_SIZE, depth_left);
-            panel_b.fetch(ring + stage * STAGE_SIZE + PanelA::SIZE, depth_left);
-        }
-        commit_copies();
-    };
     int lead = lead_of(task, triangle);
-    auto await = [&](int stage) {
+    auto await = [&](int stage, bool is_needed) {
         await_copies<STAGES - 2>();
         input *panels = ring + stage * STAGE_SIZE;
+        if (is_needed) panel_a.shift(panels), panel_b.shift(panels + PanelA::SIZE);
         if (TRIANGLE == IN_A) panel_a.mask(panels, triangle, lead);
         if (TRIANGLE == IN_B) panel_b.mask(panels + PanelA::SIZE, triangle, lead);
         lead -= TILE_K;
         __syncthreads();
     };
 
+    // Where all the groups read one tiny b, L2 could not serve them fast enough from so few lines.
+    const bool is_b_tiny = extent.columns <= TILE_N && extent.rows > 256 * TILE_M;
 #pragma unroll 1
-    for (int stage = 0; stage < STAGES - 1; stage++) fetch(stage, depth - stage * TILE_K);
-    await(0);
+    for (int stage = 0, left = depth; stage < STAGES - 1; stage++, left -= TILE_K) {
+        if (left > 0) {
+            panel_a.fetch(ring + stage * STAGE_SIZE, left);
+            input *panel = ring + stage * STAGE_SIZE + PanelA::SIZE;
+            if ((PIECE == 16 || PIECE < 4) && is_b_tiny) panel_b.template fetch<true>(panel, left);
+            else panel_b.fetch(panel, left);
+        }
+        commit_copies();
+    }
+    await(0, true);
 
     Strips<PanelA, PanelB> strips[2];
     strips[0].load(ring, row, column, 0);
@@ -154,7 +82,8 @@ DEVICE void add_products(Block (&blocks)[STRIPS_M][2 * STRIPS_N], Task task,
             if (step == STEPS - 1) {
                 free_stage = stage;
                 stage = stage + 1 == STAGES ? 0 : stage + 1;
-                await(stage);  // Past this the next panel is whole, and no warp reads the last.
+                // Past this the next panel is whole, and no warp reads the last.
+                await(stage, left > TILE_K);
             }
             strips[(step + 1) % 2].load(ring + stage * STAGE_SIZE, row, column,
                                         (step + 1) % STEPS * MMA_K);
@@ -164,18 +93,74 @@ DEVICE void add_products(Block (&blocks)[STRIPS_M][2 * STRIPS_N], Task task,
                 for (int j = 0; j < 2 * STRIPS_N; j++)
                     multiply_strips(blocks[i][j], widen(strips[step % 2].a[i], a_layout.conjugated),
                                     widen(strips[step % 2].b[j / 2], b_layout.conjugated), j % 2);
-            if (step == 0) fetch(free_stage, left - (STAGES - 1) * TILE_K);
+            input *free_panels = ring + free_stage * STAGE_SIZE;
+            if (step == 0) panel_a.fetch(free_panels, left - (STAGES - 1) * TILE_K);
+            if (step == B_STEP) {
+                panel_b.fetch(free_panels + PanelA::SIZE, left - (STAGES - 1) * TILE_K);
+                commit_copies();
+            }
         }
     }
     __syncthreads();
+}
+
+// The loop is compiled for each alignment, since a branch within it would cost an eighth of its
+// speed.
+template <bool A_BY_DEPTH, bool B_BY_DEPTH>
+DEVICE void add_products(Block (&blocks)[STRIPS_M][2 * STRIPS_N], const Task &task,
+                         const Triangle &triangle, const Extent &extent, const input *a,
+                         const Layout &a_layout, const input *b, const Layout &b_layout) {
+    constexpr int BYTES = sizeof(input), WORD = BYTES < 4 ? 4 : BYTES;
+    const uint bits =
+        line_address_bits(a, a_layout, A_BY_DEPTH) | line_address_bits(b, b_layout, B_BY_DEPTH);
+#define ADD_IN_PIECES(piece)                                                                  \
+    add_panels<A_BY_DEPTH, B_BY_DEPTH, piece>(blocks, task, triangle, extent, a, a_layout, b, \
+                                              b_layout)
+    if (BYTES == 16 || bits % 16 == 0) ADD_IN_PIECES(16);
+    else if (BYTES == WORD || bits % WORD == 0) ADD_IN_PIECES(WORD);
+    else ADD_IN_PIECES(BYTES);
+#undef ADD_IN_PIECES
 }
 
 // A warp's results pass through shared memory, 16 rows at a time, and leave as whole rows.
 constexpr int SLAB_PITCH = WARP_N + 8;
 static_assert(GROUP_SIZE / 32 * 16 * SLAB_PITCH * sizeof(value) <= LOCAL_BYTES, "slabs must fit");
 
+DEVICE bool has_packed_rows(const output *matrix, const int64 (&strides)[2]) {
+    return strides[1] == 1 && ((uint64)matrix | strides[0] * sizeof(output)) % 16 == 0;
+}
+
 DEVICE bool takes_runs(const Epilogue &epilogue) {
-    return HAS_RUNS && !is_astray<OUT_PIECE>(epilogue.out) && !is_astray<OUT_PIECE>(epilogue.c);
+    return has_packed_rows(epilogue.out, epilogue.out_strides) &&
+           (is_zero(epilogue.beta) || has_packed_rows(epilogue.c, epilogue.c_strides));
+}
+
+// Writes a slab element by element, with each lane in a column. Any c is read ahead of the writes.
+template <bool GENERAL>
+DEVICE void write_columns(const Epilogue &epilogue, int64 row, int64 column, int rows, int columns,
+                          const value *slab) {
+    constexpr int LANES = WARP_N % 32 ? 16 : 32, STEP = 32 / LANES, AHEAD = GENERAL ? 4 : 16 / STEP;
+    const int first = lane_index() / LANES;
+#pragma unroll 1
+    for (int j = lane_index() % LANES; j < columns; j += LANES) {
+        output *to = epilogue.out + (row + first) * epilogue.out_strides[0] +
+                     (column + j) * epilogue.out_strides[1];
+#pragma unroll 1
+        for (int i = first; i < (GENERAL ? rows : STEP); i += AHEAD * STEP) {
+            output added[AHEAD] = {};
+            value sums[AHEAD];
+#pragma unroll
+            for (int e = 0; e < AHEAD; e++) {
+                sums[e] = slab[(i + e * STEP) * SLAB_PITCH + j];
+                if (GENERAL && i + e * STEP < rows)
+                    added[e] = read_added(epilogue, row + i + e * STEP, column + j);
+            }
+#pragma unroll
+            for (int e = 0; e < AHEAD; e++, to += STEP * epilogue.out_strides[0])
+                if (i + e * STEP < rows)
+                    *to = to_output(apply_epilogue(epilogue, sums[e], added[e], GENERAL));
+        }
+    }
 }
 
 DEVICE void write_strip(const Epilogue &epilogue, const Extent &extent, int64 row, int64 column,
@@ -199,14 +184,17 @@ DEVICE void write_strip(const Epilogue &epilogue, const Extent &extent, int64 ro
             if (i < rows && j < columns)
                 write_whole_run(epilogue, row + i, column + j, *(Run *)(slab + i * SLAB_PITCH + j));
         }
+    } else if (is_inside) {
+        if (is_zero(epilogue.beta))
+            write_columns<false>(epilogue, row, column, rows, columns, slab);
+        else
+            write_columns<true>(epilogue, row, column, rows, columns, slab);
     } else {
 #pragma unroll 1
         for (int at = lane_index(); at < 16 * WARP_N; at += 32) {
             const int i = at / WARP_N, j = at % WARP_N;
-            if (i >= rows || j >= columns) continue;
-            const value sum = slab[i * SLAB_PITCH + j];
-            if (TRIANGLE == IN_RESULT) write_if_inside(epilogue, extent, row + i, column + j, sum);
-            else write_element(epilogue, row + i, column + j, sum);
+            if (i < rows && j < columns)
+                write_if_inside(epilogue, extent, row + i, column + j, slab[i * SLAB_PITCH + j]);
         }
     }
     if (TRIANGLE == IN_RESULT && extent.mirrored) {
@@ -246,9 +234,17 @@ KERNEL void gemm_mma(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
             blocks, task, triangle, extent, a, a_layout, b, b_layout);
     }
 
-    const Epilogue epilogue = open_epilogue(EPILOGUE_ARGUMENTS, task.item, task.slice);
     const int64 row = task.row + warp_row(), column = task.column + warp_column();
-    if constexpr (HAS_RUNS && RUN == 2 && OUT_PIECE == 16 && TRIANGLE != IN_RESULT)
+    if constexpr (NARROWS)
+        if (work.leaves_partials) {
+#pragma unroll
+            for (int i = 0; i < STRIPS_M; i++)
+                write_partials<WARP_N>(out, out_layout, batch, extent, task, row + 16 * i, column,
+                                       [&](int s) { return blocks[i][s / 4][s % 4]; });
+            return;
+        }
+    const Epilogue epilogue = open_epilogue(EPILOGUE_ARGUMENTS, task.item, task.slice);
+    if constexpr (RUN == 2 && TRIANGLE != IN_RESULT)
         if (takes_runs(epilogue) && is_zero(epilogue.beta) && row + WARP_M <= extent.rows &&
             column + WARP_N <= extent.columns)
             return write_pairs(epilogue, row, column, blocks);

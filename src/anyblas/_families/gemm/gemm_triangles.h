@@ -69,12 +69,15 @@ DEVICE input diagonal_element(const Triangle triangle, input stored) {
     return diagonal == STORED_DIAGONAL ? stored : diagonal == REAL_DIAGONAL ? real_only : fixed;
 }
 
+DEVICE input masked_element(input stored, const Triangle triangle, int lead) {
+    const int distance = (int)triangle.uplo * lead;
+    if (distance == 0) return diagonal_element(triangle, stored);
+    return distance > 0 ? stored : zero_input();
+}
+
 DEVICE uint4 masked(Pack pack, const Triangle triangle, int lead, const bool along_depth) {
 #pragma unroll
-    for (int e = 0; e < PACK; e++) {
-        const int distance = (int)triangle.uplo * (along_depth ? lead - e : lead + e);
-        if (distance == 0) pack.at[e] = diagonal_element(triangle, pack.at[e]);
-        if (distance < 0) pack.at[e] = zero_input();
-    }
+    for (int e = 0; e < PACK; e++)
+        pack.at[e] = masked_element(pack.at[e], triangle, along_depth ? lead - e : lead + e);
     return pack.bits;
 }

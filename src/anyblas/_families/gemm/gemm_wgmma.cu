@@ -12,6 +12,7 @@
 #define RUN ((int)(16 / sizeof(output)))
 #define FEW_TASKS
 #include "gemm/gemm.h"
+#include "gemm/partials.cuh"
 #include "gemm/wgmma_epilogue.cuh"
 
 constexpr int LINE = 128 / sizeof(input);  // A panel's depth.
@@ -229,6 +230,11 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
             if (MULTIPLIERS == 4) settle(early, extent, has_out_map);
             Sums sums;
             multiply_tile(sums, ring, steps, warp / 4 * SQUARE_BYTES);
+            if constexpr (NARROWS)
+                if (work.leaves_partials)
+                    return write_partials<TILE_N>(out, out_layout, batch, extent, task,
+                                                  task.row + 16 * warp, task.column,
+                                                  [&](int s) { return sums[s]; });
             // A task on the diagonal has both halves already, and with one part they agree exactly.
             const bool is_whole = PARTS == 1 && extent.mirrored &&
                                   task.row - rank * TILE_M == task.column;

@@ -16,10 +16,11 @@ from anyblas._families.planning import Step
 #: A factor is worth packing for the tensor cores when each element is used this often, and the
 #: product has this many multiply-adds.
 _PACKING_REUSE, _PACKING_WORK = 32, 1 << 24
-#: The same, if gemm_mma.cu can fetch it in the background as it is. Reuse is for each byte.
-_REPACKING_REUSE, _REPACKING_WORK = 128, 1 << 29
-#: And if it can only gather it, because its pieces are too small for that.
-_GATHERING_REUSE, SMALLEST_PIECE = 112, 4
+#: The same, if gemm_mma.cu can fetch it as it is. That costs large elements next to nothing.
+_REPACKING_REUSE, _REPACKING_WORK = 176, 1 << 29
+_LARGEST_REPACKED_BYTES = 2
+#: Smaller ones then take this many times as long.
+_UNPACKED_SLOWDOWN = 2
 #: See split_tf32.cu.
 _SPLIT_RUN = 32
 
@@ -38,23 +39,36 @@ def must_lie_along_depth(dtype: DType, precision: str) -> bool:
     return dtype == INT8 or precision.startswith("tf32")
 
 
-def packing_of(factor: Operand, lines: Lines, multiply_adds: int, precision: str) -> Packing:
+def slowdown_of(lines: tuple[Lines, Lines], dtype: DType) -> float:
+    """What it costs gemm_mma.cu to read factors that lie so."""
+    is_small = dtype.itemsize <= _LARGEST_REPACKED_BYTES
+    return _UNPACKED_SLOWDOWN if is_small and not (lines[0].is_packed and lines[1].is_packed) else 1
+
+
+def packings_of(
+    a: Operand, b: Operand, lines: tuple[Lines, Lines], precision: str
+) -> tuple[Packing, Packing]:
+    multiply_adds = a.size * b.shape[-2]
     is_large = multiply_adds >= _PACKING_WORK
-    reuse = multiply_adds // max(factor.unbroadcast().size, 1) if is_large else 0
-    if multiply_adds == 0 or (precision == "tf32x3" and reuse < _PACKING_REUSE):
-        return Packing.NOT_WORTH_IT
-    is_readable = lines.along_depth or not must_lie_along_depth(factor.dtype, precision)
-    if is_readable and lines.is_packed:
-        return Packing.IN_PLACE
-    piece = lines.piece_bytes if is_readable else 0
-    if not piece or precision.startswith("tf32"):
+    reuses = [multiply_adds // max(x.unbroadcast().size, 1) if is_large else 0 for x in (a, b)]
+    if multiply_adds == 0 or (precision == "tf32x3" and min(reuses) < _PACKING_REUSE):
+        return Packing.NOT_WORTH_IT, Packing.NOT_WORTH_IT
+    # One factor that is not packed slows a kernel as much as two do, so both are repacked or none.
+    repacks = (
+        a.dtype.itemsize <= _LARGEST_REPACKED_BYTES
+        and multiply_adds >= _REPACKING_WORK
+        and all(x.is_packed or n >= _REPACKING_REUSE for x, n in zip(lines, reuses, strict=True))
+    )
+
+    def packing_of(each: Lines, reuse: int) -> Packing:
+        is_readable = each.along_depth or not must_lie_along_depth(a.dtype, precision)
+        if is_readable and each.is_packed:
+            return Packing.IN_PLACE
+        if is_readable and each.is_contiguous and not precision.startswith("tf32"):
+            return Packing.FROM_A_COPY if repacks else Packing.IN_PLACE
         return Packing.FROM_A_COPY if reuse >= _PACKING_REUSE else Packing.NOT_WORTH_IT
-    if piece < SMALLEST_PIECE:
-        pays = reuse >= _GATHERING_REUSE
-    else:
-        is_reused = reuse >= _REPACKING_REUSE * factor.dtype.itemsize
-        pays = is_reused and multiply_adds >= _REPACKING_WORK
-    return Packing.FROM_A_COPY if pays else Packing.IN_PLACE
+
+    return packing_of(lines[0], reuses[0]), packing_of(lines[1], reuses[1])
 
 
 class Packer:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from anyblas._core.arguments import Arguments, Batch
 from anyblas._core.batch import collapse_batch
-from anyblas._core.operand import PACK_BYTES, Operand
+from anyblas._core.operand import Operand
 from anyblas._core.plan import Launch
 from anyblas._core.target import Target
+from anyblas._core.types import DType
 from anyblas._core.workspace import Workspace
 from anyblas._families.common.epilogue import Epilogue
 from anyblas._families.common.triangles import Uplo
@@ -17,14 +18,24 @@ from anyblas._families.gemm.factors import Factors, Lines, Triangle, Triangular,
 from anyblas._families.gemm.narrow import is_narrow, narrow_product
 from anyblas._families.gemm.operations import MatrixProduct
 from anyblas._families.gemm.packing import (
-    SMALLEST_PIECE,
     Packer,
     Packing,
     must_lie_along_depth,
-    packing_of,
+    packings_of,
+    slowdown_of,
 )
+from anyblas._families.gemm.points import deep_product, points_product
 from anyblas._families.gemm.small import small_product
-from anyblas._families.gemm.tiles import MmaTile, Product, Tile, Variant, WgmmaTile, portable_tiles
+from anyblas._families.gemm.tiles import (
+    MmaTile,
+    Product,
+    TensorCoreTile,
+    Tile,
+    Variant,
+    WgmmaTile,
+    as_resident,
+    portable_tiles,
+)
 from anyblas._families.gemm.tilings import Sizes, Tiling, best_tiling
 from anyblas._families.gemm.tma import factor_map, result_map
 from anyblas._families.planning import Step, planner
@@ -35,8 +46,6 @@ _LEAST_ROOM = 1 / 8
 _SEGMENT_SHARE = 1 / 4
 #: With this many waves of groups, it does not matter how the first are spread.
 _EARLY_WAVES = 4
-#: A product that ends within this time would never repay a kernel for its own mix of alignments.
-_BRIEF_NANOSECONDS = 200_000
 
 
 class GemmWork(NamedTuple):
@@ -47,6 +56,7 @@ class GemmWork(NamedTuple):
     band: int
     a_packed: bool
     b_packed: bool
+    leaves_partials: bool
 
 
 @planner
@@ -76,38 +86,49 @@ def plan_factors(
         epilogue, factors = epilogue.transposed(), factors.transposed()
     if factors.a.shape[-1] == 0:
         epilogue = replace(epilogue, alpha=0)
-    is_general = factors.place is Triangular.NOWHERE and epilogue.uplo is Uplo.FULL
-    if is_general and (launch := _untiled_product(epilogue, factors.a, factors.b, target)):
-        return [launch]
+    if untiled := _untiled_product(epilogue, factors, target, workspace, adds_mirror):
+        return [*untiled]
     packer = Packer(target, workspace)
     factors, lines, tiles = _prepared(factors, epilogue.out, precision, packer, target)
     room = max(operand_bytes * _LEAST_ROOM, operand_bytes - workspace.taken)
     room = min(room, (workspace.segment_bytes or inf) * _SEGMENT_SHARE)
     (m, k), n = factors.a.shape[-2:], factors.b.shape[-2]
     place = Triangular.NOWHERE if factors.mirrored else factors.place
-    sizes = Sizes(epilogue.batch.count, m, n, k, epilogue.out.dtype, place, room)
+    slowdown = 1.0
+    if isinstance(tiles[0], MmaTile):
+        slowdown = slowdown_of(lines, factors.a.dtype)
+        along_depth = lines[0].along_depth, lines[1].along_depth
+        tiles = as_resident((*tiles,), along_depth, slowdown > 1, target)
+    sizes = Sizes(epilogue.batch.count, m, n, k, epilogue.out.dtype, place, room, slowdown)
     tiling = best_tiling(tiles, sizes, target)
-
-    if adds_mirror:
-        partials = epilogue.partials(tiling.slices, workspace)
-        summing = [epilogue.sum_of(partials, target, adds_mirror=True)]
-        epilogue = replace(partials, uplo=Uplo.FULL)
-    else:
-        epilogue, summing = epilogue.sliced(tiling.slices, target, workspace)
-    return [*packer.steps, _launch(tiling, epilogue, factors, lines, target), *summing]
+    output = epilogue.out.dtype
+    epilogue, summing = epilogue.sliced(tiling.slices, target, workspace, adds_mirror=adds_mirror)
+    if not isinstance(tiling.tile, TensorCoreTile):  # See partials.cuh.
+        output = epilogue.out.dtype
+    return [*packer.steps, _launch(tiling, epilogue, output, factors, lines, target), *summing]
 
 
-def _untiled_product(epilogue: Epilogue, a: Operand, b: Operand, target: Target) -> Launch | None:
-    """The launch for matrices that would leave a tile nearly empty."""
+def _untiled_product(
+    epilogue: Epilogue, factors: Factors, target: Target, workspace: Workspace, adds_mirror: bool
+) -> list[Launch]:
+    """The launches for matrices that would leave a tile nearly empty."""
+    a, b = factors.a, factors.b
+    if factors.place in (Triangular.A, Triangular.B):
+        return []
     # A factor that is also `out` would be overwritten while other threads still need it.
     is_apart = not (a.is_view_of(epilogue.out) or b.is_view_of(epilogue.out))
-    (rows, depth), columns = a.shape[-2:], b.shape[-2]
-    if not (is_narrow(rows, columns, depth, a.dtype, target) and is_apart):
-        return small_product(epilogue, a, b, target)
-    # Staging would have every group fetch a shared matrix again, all from the same cache lines.
-    is_shared = not (any(a.strides[:-2]) and any(b.strides[:-2]))
-    staged = None if is_shared else small_product(epilogue, a, b, target)
-    return staged or narrow_product(epilogue, a, b, target)
+    if is_apart and (deep := deep_product(epilogue, a, b, target, workspace, adds_mirror)):
+        return deep
+    if epilogue.uplo is not Uplo.FULL or factors.place is Triangular.RESULT:
+        return []
+    if is_apart and is_narrow(a.shape[-2], b.shape[-2], a.shape[-1], a.dtype, target):
+        # gemm_small would have every group fetch a shared matrix, all from the same cache lines.
+        is_shared = not (any(a.strides[:-2]) and any(b.strides[:-2]))
+        staged = points_product(epilogue, a, b, target)
+        staged = staged or (None if is_shared else small_product(epilogue, a, b, target))
+        return [staged or narrow_product(epilogue, a, b, target)]
+    small = small_product(epilogue, a, b, target)
+    return [small] if small else []
 
 
 def _prepared(
@@ -115,17 +136,16 @@ def _prepared(
 ) -> tuple[Factors, tuple[Lines, Lines], Sequence[Tile]]:
     """The tiles of the fastest kernels that apply, and the factors as those need them."""
     a, b = factors.a, factors.b
-    multiply_adds = a.size * b.shape[-2]
     lines = lines_of(a), lines_of(b)
-    packings = (
-        packing_of(a, lines[0], multiply_adds, precision),
-        packing_of(b, lines[1], multiply_adds, precision),
-    )
+    packings = packings_of(a, b, lines, precision)
     tiles: Sequence[Tile] = ()
     if Packing.NOT_WORTH_IT not in packings:
         in_place = [(x, lines[i]) for i, x in enumerate((a, b)) if packings[i] is Packing.IN_PLACE]
         product = Product(factors, out, precision, in_place)
-        tiles = (*WgmmaTile.serving(product, target), *MmaTile.serving(product, target))
+        tiles = (
+            *WgmmaTile.serving(product, target),
+            *MmaTile.tuned_for(target, a.dtype, precision),
+        )
     if not tiles:
         if precision != "ieee":
             return _prepared(factors, out, "ieee", packer, target)
@@ -146,7 +166,12 @@ def _prepared(
 
 
 def _launch(
-    tiling: Tiling, epilogue: Epilogue, factors: Factors, lines: tuple[Lines, Lines], target: Target
+    tiling: Tiling,
+    epilogue: Epilogue,
+    output: DType,
+    factors: Factors,
+    lines: tuple[Lines, Lines],
+    target: Target,
 ) -> Launch:
     tile, batch, a, b = tiling.tile, epilogue.batch, factors.a, factors.b
     a_lines, b_lines = lines
@@ -160,6 +185,7 @@ def _launch(
         band=tiling.band,
         a_packed=a_lines.is_packed,
         b_packed=b_lines.is_packed,
+        leaves_partials=output != epilogue.out.dtype,
     )
     arguments["triangle"] = Triangle(
         place=factors.place,
@@ -173,11 +199,8 @@ def _launch(
         arguments = _with_tensor_maps(arguments, tile, epilogue, factors, lines)
     else:
         arguments["a"], arguments["b"] = batch.memory(a), batch.memory(b)
-    pieces = a_lines.piece_bytes, b_lines.piece_bytes, epilogue.piece_bytes
-    if min(pieces) < PACK_BYTES and tiling.nanoseconds < _BRIEF_NANOSECONDS:
-        pieces = _least_pieces(pieces, a.dtype.itemsize, epilogue.out.dtype.itemsize)
     layout = (a_lines.along_depth, b_lines.along_depth), factors.place, factors.mirrored
-    kernel = tile.kernel(Variant(len(batch.shape), epilogue.out.dtype, *layout, *pieces))
+    kernel = tile.kernel(Variant(len(batch.shape), output, *layout))
     return Launch(
         kernel,
         groups,
@@ -186,14 +209,6 @@ def _launch(
         int(kernel.constants.get("LOCAL_BYTES", 0)),
         starts_early=tile.resident == 1 or groups >= _EARLY_WAVES * tile.resident * target.units,
     )
-
-
-def _least_pieces(
-    pieces: tuple[int, int, int], input_bytes: int, output_bytes: int
-) -> tuple[int, int, int]:
-    """The pieces of the one kernel that serves every alignment, which is a little slower."""
-    least = min(*pieces[:2], max(input_bytes, SMALLEST_PIECE))
-    return least, least, min(pieces[2], output_bytes)
 
 
 def _with_tensor_maps(

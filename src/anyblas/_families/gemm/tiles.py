@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -10,13 +10,12 @@ from anyblas import _tuning
 from anyblas._core.arguments import Batch
 from anyblas._core.kernels import Kernel
 from anyblas._core.memos import memo
-from anyblas._core.operand import PACK_BYTES, Operand
+from anyblas._core.operand import Operand
 from anyblas._core.records import record
 from anyblas._core.target import Capability, Target
 from anyblas._core.types import FLOAT32, DType, accumulator_of
 from anyblas._families.common.sizes import longest_chain, pack_length
 from anyblas._families.gemm.factors import Factors, Lines, Triangular
-from anyblas._families.gemm.packing import SMALLEST_PIECE
 from anyblas._families.gemm.tma import can_map
 
 #: For a and for b, whether the depth axis is the contiguous one.
@@ -24,6 +23,8 @@ AlongDepth = tuple[bool, bool]
 _ANY_LAYOUT = [(a, b) for a in (True, False) for b in (True, False)]
 #: The depth that tensor cores sum in one float32 chain, for a result of 24 bits and for one of 11.
 _PRECISE_DEPTH, _COARSE_DEPTH = 1 << 11, 1 << 16
+#: The local memory that CUDA takes from each group.
+_RESERVED_BYTES = 1024
 
 
 @record
@@ -45,10 +46,12 @@ class Variant(NamedTuple):
     along_depth: AlongDepth
     place: Triangular
     mirrored: bool
-    #: The bytes of a line that one instruction can move.
-    a_piece: int
-    b_piece: int
-    out_piece: int
+
+
+def _fields(entry: dict[str, Any]) -> dict[str, Any]:
+    """A saved tile may say that it `gathers` unaligned factors, which every tile can."""
+    fields = {name: x for name, x in entry.items() if name != "gathers"}
+    return {name: tuple(x) if isinstance(x, list) else x for name, x in fields.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +73,6 @@ class Tile(ABC):
     alone: float = 1
     stages: int = 2
     cluster: int = 1
-    gathers: bool = False
 
     @classmethod
     @memo
@@ -79,11 +81,7 @@ class Tile(ABC):
         if cls.NEEDS and cls.NEEDS not in target.capabilities:
             return ()
         entries = _tuning.parameters(target, dtype, cls.SECTION).get("tiles", ())
-        fields: list[dict[str, Any]] = [
-            {name: tuple(x) if isinstance(x, list) else x for name, x in entry.items()}
-            for entry in entries
-        ]
-        tiles = [cls(dtype, **each) for each in fields]
+        tiles = [cls(dtype, **_fields(entry)) for entry in entries]
         return tuple(
             tile
             for tile in tiles
@@ -130,7 +128,7 @@ class Tile(ABC):
         """The deepest slice whose sum does not drift. None if the kernel sees to that itself."""
         return None
 
-    def nanoseconds(self, groups: int, depth: int) -> float:
+    def nanoseconds(self, groups: int, depth: float) -> float:
         """How long one unit takes over that many groups."""
         waves, rest = divmod(groups, self.resident)
         load: float = groups
@@ -211,13 +209,6 @@ class MmaTile(TensorCoreTile):
 
     part: tuple[int, int] = (32, 32)
 
-    @classmethod
-    def serving(cls, product: Product, target: Target) -> Sequence[Self]:
-        """Factors whose pieces are too small for asynchronous copies need a tile that gathers."""
-        tiles = cls.tuned_for(target, product.factors.a.dtype, product.precision)
-        gathers = any(lines.piece_bytes < SMALLEST_PIECE for _, lines in product.in_place)
-        return [tile for tile in tiles if tile.gathers == gathers]
-
     @cached_property
     def group_size(self) -> int:
         return 32 * (self.size[0] // self.part[0]) * (self.size[1] // self.part[1])
@@ -243,10 +234,6 @@ class MmaTile(TensorCoreTile):
             "THREE_PRODUCTS": self.precision == "3m",
             "TRIANGLE": int(variant.place),
             "MIRRORED": variant.mirrored,
-            "A_PIECE": variant.a_piece,
-            "B_PIECE": variant.b_piece,
-            "HAS_RUNS": variant.out_piece > 0,
-            "OUT_PIECE": variant.out_piece or PACK_BYTES,
             "LOCAL_BYTES": max(map(self.local_bytes, layouts)),
         }
 
@@ -285,6 +272,21 @@ class WgmmaTile(TensorCoreTile):
             "TRIANGLE": int(variant.place),
             "LOCAL_BYTES": self.local_bytes(variant.along_depth),
         }
+
+
+@memo
+def as_resident(
+    tiles: tuple[Tile, ...], along_depth: AlongDepth, needs_company: bool, target: Target
+) -> Sequence[Tile]:
+    """The tiles, with no more groups on a unit than its local memory holds in this layout.
+
+    A group that has to put its panels in place `needs_company`, to fill the wait.
+    """
+    fitted = []
+    for tile in tiles:
+        most = max(1, target.unit_local_bytes // (tile.local_bytes(along_depth) + _RESERVED_BYTES))
+        fitted.append(replace(tile, resident=most) if most < tile.resident else tile)
+    return [tile for tile in fitted if tile.resident > 1 or not needs_company] or fitted
 
 
 def portable_tiles(target: Target, dtype: DType) -> Sequence[Tile]:

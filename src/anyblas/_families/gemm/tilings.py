@@ -16,7 +16,7 @@ _DEEPEST_SLICE = 1 << 30
 #: For the sake of accuracy, partial sums may take up to this share of the factors' size.
 _ACCURACY_SHARE = 1 / 8
 #: What a further launch costs, and the bytes that each unit moves in a nanosecond.
-_LAUNCH_NS = 2000
+_LAUNCH_NS = 3000
 _MEMORY_RATE, _CACHE_RATE = 22, 30
 #: The most tiles down a band. See gemm.h.
 _WIDEST_BAND = 8
@@ -42,6 +42,8 @@ class Sizes:
     triangle: Triangular = Triangular.NOWHERE
     #: The bytes that the partial sums of slices may take.
     room: float = inf
+    #: How many times as long the main loop takes, for the way in which the factors lie.
+    slowdown: float = 1
 
 
 @record
@@ -64,7 +66,7 @@ def best_tiling(tiles: Sequence[Tile], sizes: Sizes, target: Target) -> Tiling:
     # The model is too slow to try every tile in full, so those that cannot win are passed over.
     best, best_key = None, (inf, 0)
     floors = sizes.count, _floor(sizes.m), _floor(sizes.n), _floor(sizes.k)
-    for least, index in _bounds((*tiles,), target, sizes.triangle, *floors):
+    for least, index in _bounds((*tiles,), target, sizes.triangle, sizes.slowdown, *floors):
         if least > best_key[0]:
             break
         tiling = model.best_for(tiles[index])
@@ -84,6 +86,7 @@ def _bounds(
     tiles: tuple[Tile, ...],
     target: Target,
     triangle: Triangular,
+    slowdown: float,
     count: int,
     m: int,
     n: int,
@@ -91,7 +94,7 @@ def _bounds(
 ) -> list[tuple[float, int]]:
     """For products at least so large, the least time and the index of each tile that applies."""
     dtype = tiles[0].dtype
-    model = _Model(Sizes(count, m, n, k, dtype, triangle), dtype, target)
+    model = _Model(Sizes(count, m, n, k, dtype, triangle, inf, slowdown), dtype, target)
     return sorted(
         (model.least_time(tile), index)
         for index, tile in enumerate(tiles)
@@ -117,7 +120,8 @@ class _Model:
     def least_time(self, tile: Tile) -> float:
         """What no slicing of this tile can beat."""
         _, _, groups, share = self._grid(tile)
-        load, step, startup = groups * share / self._units, self._depth * tile.step, tile.startup
+        load, startup = groups * share / self._units, tile.startup
+        step = self._depth * self._sizes.slowdown * tile.step
         if load >= tile.resident:
             whole = load * (step + startup / tile.resident)
         else:
@@ -144,8 +148,8 @@ class _Model:
             # Slices that miss a triangular factor are done at once.
             busy_slices = 1 + (slices - 1) * share
             mean_depth = ceil(slice_depth * slices * share / busy_slices)
-            time = tile.nanoseconds(ceil(groups * busy_slices / units), mean_depth)
-            time = self._beside_memory(max(time, tile.nanoseconds(1, slice_depth)))
+            time = tile.nanoseconds(ceil(groups * busy_slices / units), mean_depth * sizes.slowdown)
+            time = self._beside_memory(max(time, tile.nanoseconds(1, slice_depth * sizes.slowdown)))
             if slices > 1:
                 time += self._summing_time(slices)
             if time < best[0]:

@@ -1,5 +1,5 @@
 // What the two matrix-vector kernels share. The including file first defines OUTPUTS, the number
-// of neighbouring elements of the result that one thread sums.
+// of elements of the result that one thread sums.
 //
 // A team takes one block of the result and one slice of the sum. Blocks vary fastest.
 
@@ -46,8 +46,9 @@ DEVICE Task task_of(int64 group, const GemvWork work, const Extent extent) {
     return task;
 }
 
-DEVICE void write_sums(const Epilogue epilogue, int64 first, int64 length, const Partial sums) {
+DEVICE void write_sums(const Epilogue epilogue, int64 first, int step, int64 length,
+                       const Partial sums) {
 #pragma unroll
     for (int i = 0; i < OUTPUTS; i++)
-        if (first + i < length) write_element(epilogue, 0, first + i, sums.at[i]);
+        if (first + i * step < length) write_element(epilogue, 0, first + i * step, sums.at[i]);
 }

@@ -1,22 +1,29 @@
 // out = alpha a x + beta c, for a matrix whose rows are contiguous.
 //
-// A team lies along ROWS rows, a pack of each to a thread, so that one read of x serves them all.
+// A team lies along ROWS rows, so that one read of x serves them all. In each round a thread takes
+// PACK columns: a pack of them if the rows are packed, and else some that are dealt out in turn.
 
 #define OUTPUTS ROWS
 #include "gemv/gemv.h"
 
-// Adds `count` columns, from where `a` and `x` point. `whole` is a constant at each call.
+// What is read in packs.
+enum { NEITHER, MATRIX, BOTH };
+
+// Adds `count` columns, `step` apart from where `a` and `x` point. `packed` is a constant at each
+// call.
 DEVICE Partial add_columns(Partial sums, GLOBAL const input *a, const Layout a_layout,
                            GLOBAL const input *x, const Layout x_layout,
-                           int rows, int64 count, const bool whole) {
+                           int rows, int step, int count, const int packed) {
     Pack packs[ROWS];
 #pragma unroll
     for (int r = 0; r < ROWS; r++) {
         // Rows past the end repeat the first, which costs less than a branch.
         GLOBAL const input *row = a + (r < rows ? r * a_layout.strides[0] : 0);
-        packs[r].bits = whole ? load_pack(row) : gather_pack(row, a_layout.strides[1], count);
+        packs[r].bits = packed == NEITHER ? gather_pack(row, step * a_layout.strides[1], count)
+                                          : load_pack(row);
     }
-    const Pack xs = {gather_pack(x, x_layout.strides[0], count)};
+    const Pack xs = {packed == BOTH ? load_pack(x)
+                                    : gather_pack(x, step * x_layout.strides[0], count)};
 #pragma unroll
     for (int i = 0; i < PACK; i++) {
         const value xi = interpret(x_layout, xs.at[i]);
@@ -42,19 +49,25 @@ KERNEL void gemv_rows(LAUNCH_PARAMETERS, EPILOGUE_PARAMETERS, GemvWork work,
     if (active && !is_zero(read_scalar(alphas, alpha_scalar, batch, task.item))) {
         a += locate(a_layout, batch, task.item) + row * a_layout.strides[0];
         x += locate(x_layout, batch, task.item);
-        int64 j = task.begin + task.member * PACK;
-        if (packed) {
+        const int step = packed ? 1 : team_size;
+        int64 j = task.begin + (packed ? task.member * PACK : task.member);
+#pragma unroll
+        for (int way = NEITHER; way <= BOTH; way++) {
+            if (way != packed) continue;
 #pragma unroll 2
-            for (; j + PACK <= task.end; j += round)
-                sums = add_columns(sums, a + j, a_layout, x + j * x_layout.strides[0], x_layout,
-                                   rows, PACK, true);
+            for (; j + (PACK - 1) * step < task.end; j += round)
+                sums = add_columns(sums, a + (way ? j : j * a_layout.strides[1]), a_layout,
+                                   x + (way == BOTH ? j : j * x_layout.strides[0]), x_layout, rows,
+                                   way ? 1 : team_size, PACK, way);
         }
-        for (; j < task.end; j += round)
+        if (j < task.end) {
+            const int count = (int)(task.end - j + step - 1) >> (packed ? 0 : (int)work.team_bits);
             sums = add_columns(sums, a + j * a_layout.strides[1], a_layout,
-                               x + j * x_layout.strides[0], x_layout, rows, task.end - j, false);
+                               x + j * x_layout.strides[0], x_layout, rows, step, count, NEITHER);
+        }
     }
     sums = merge_team(sums, room, 1, team_size);
     if (active && task.member == 0)
-        write_sums(open_epilogue(EPILOGUE_ARGUMENTS, task.item, task.slice), row,
+        write_sums(open_epilogue(EPILOGUE_ARGUMENTS, task.item, task.slice), row, 1,
                    extent.columns, sums);
 }

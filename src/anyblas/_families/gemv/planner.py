@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from anyblas import _tuning
 from anyblas._core.arguments import Arguments, Batch
 from anyblas._core.batch import collapse_batch
-from anyblas._core.operand import Operand
 from anyblas._core.plan import Launch
 from anyblas._core.records import record
 from anyblas._core.target import Target
@@ -58,12 +57,14 @@ def plan_matrix_vector(product: MatrixVector, target: Target, workspace: Workspa
     batch, depth = Batch(out.shape[:-1], a.dtype), a.shape[-1]
     by_rows = a.is_along_rows
     name = "gemv_rows" if by_rows else "gemv_columns"
-    sections = [name] if by_rows or a.is_packed(-2) else [name, "gemv_unaligned_columns"]
+    sections = [name]
+    if not a.is_packed(-1 if by_rows else -2):
+        sections.append("gemv_unaligned_rows" if by_rows else "gemv_unaligned_columns")
     tuning = _tuning.parameters(target, a.dtype, *sections)
     group_size = fitted_group_size(tuning, target)
     wanted_threads = target.units * tuning["threads_per_unit"]
     share_out = _teams_along_rows if by_rows else _teams_down_columns
-    teams = share_out(batch, a, tuning, group_size, wanted_threads)
+    teams = share_out(batch, product, tuning, group_size, wanted_threads)
 
     threads = batch.count * teams.blocks << teams.team_bits
     rounds = ceil_div(depth, teams.round_depth)
@@ -91,30 +92,32 @@ def plan_matrix_vector(product: MatrixVector, target: Target, workspace: Workspa
 
 
 def _teams_along_rows(
-    batch: Batch, a: Operand, tuning: Tuning, group_size: int, wanted_threads: int
+    batch: Batch, product: MatrixVector, tuning: Tuning, group_size: int, wanted_threads: int
 ) -> _Teams:
-    rows, depth = a.shape[-2:]
-    blocks, packs = ceil_div(rows, tuning["rows"]), ceil_div(depth, pack_length(a.dtype))
+    a, (rows, depth) = product.a, product.a.shape[-2:]
+    thread_rows = tuning["rows"] if rows >= tuning["rows"] else 1
+    blocks, packs = ceil_div(rows, thread_rows), ceil_div(depth, pack_length(a.dtype))
     # Small teams spend less on merging, so they are as small as leaves the device busy.
     needed = ceil_div(wanted_threads, batch.count * blocks)
-    size = max(ceil_div(packs, tuning["rounds"]), min(packs, max(needed, _LEAST_LANES)))
+    rounds = tuning["rounds"] if packs >= group_size * tuning["rounds"] else tuning["short_rounds"]
+    size = max(ceil_div(packs, rounds), min(packs, max(needed, tuning["least_lanes"])))
     team_bits = bits_to_cover(size, group_size)
     return _Teams(
         blocks=blocks,
         team_bits=team_bits,
         round_depth=pack_length(a.dtype) << team_bits,
         thread_depth=pack_length(a.dtype),
-        constants={"ROWS": tuning["rows"]},
-        arguments={"packed": a.is_packed(-1)},
+        constants={"ROWS": thread_rows},
+        arguments={"packed": a.is_packed(-1) and 1 + product.x.is_packed(-1)},
     )
 
 
 def _teams_down_columns(
-    batch: Batch, a: Operand, tuning: Tuning, group_size: int, wanted_threads: int
+    batch: Batch, product: MatrixVector, tuning: Tuning, group_size: int, wanted_threads: int
 ) -> _Teams:
-    (rows, depth), pack = a.shape[-2:], pack_length(a.dtype)
-    share = pack if a.is_packed(-2) else 1
-    shares, least_lanes = ceil_div(rows, share), _LEAST_LANES * pack // share
+    a, (rows, depth), pack = product.a, product.a.shape[-2:], pack_length(batch.dtype)
+    share = pack if a.is_packed(-2) else tuning["rows"]
+    shares, least_lanes = ceil_div(rows, share), _LEAST_LANES * (1 if a.is_packed(-2) else pack)
     # Long pieces of columns read best. Shorter ones make more teams, which can spare the slicing.
     lanes = min(tuning["lanes"], group_size)
     filling_lanes = batch.count * shares * group_size / wanted_threads
@@ -128,6 +131,6 @@ def _teams_down_columns(
         team_bits=lane_bits + layer_bits,
         round_depth=tuning["loads"] << layer_bits,
         thread_depth=tuning["loads"],
-        constants={"PACKED": a.is_packed(-2), "LOADS": tuning["loads"]},
+        constants={"PACKED": a.is_packed(-2), "ROWS": share, "LOADS": tuning["loads"]},
         arguments={"lane_bits": lane_bits},
     )

@@ -1,6 +1,6 @@
 """Plans for the operations on each element alone. See elementwise.h."""
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from anyblas import _tuning
 from anyblas._core.arguments import Argument, Arguments, Batch
@@ -12,6 +12,7 @@ from anyblas._core.types import TYPE_NUMBERS, UINT8, DType, name_of
 from anyblas._core.workspace import Workspace
 from anyblas._families.common.sizes import bits_to_cover, ceil_div, fitted_group_size, pack_length
 from anyblas._families.geam.planner import as_crossed_matrices, in_tiles
+from anyblas._families.geam.short import in_short_runs
 from anyblas._families.level1.operations import (
     Combine,
     Convert,
@@ -86,6 +87,8 @@ def plan_copy(copy: Copy, target: Target, workspace: Workspace) -> list[Launch]:
     copy = _collapsed(copy)
     if crossed := as_crossed_matrices(copy):
         return copy_tiles(crossed.out, crossed.x, target)
+    if short := in_short_runs("COPY", copy.out, copy.x, None, target):
+        return short
     return _over_runs("level1/copy_swap.cl", "copy", *_as_runs(copy), target)
 
 
@@ -100,6 +103,10 @@ def plan_combine(combine: Combine, target: Target, workspace: Workspace) -> list
     combine = _collapsed(combine)
     if not combine.always_reads_x and (crossed := as_crossed_matrices(combine)):
         return in_tiles(crossed.out, crossed.x, crossed.y, (crossed.alpha, crossed.beta), target)
+    work: Final = "SCALE" if combine.always_reads_x else "BLEND"
+    scalars = combine.alpha, combine.beta
+    if short := in_short_runs(work, combine.out, combine.x, combine.y, target, scalars):
+        return short
     combine, batch = _as_runs(combine)
     arguments: Arguments = {
         "alphas": batch.value(combine.alpha),

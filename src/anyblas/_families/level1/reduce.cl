@@ -1,32 +1,29 @@
 // out = one value from each vector x (and y). reductions.h holds the kinds.
 //
 // Each vector is dealt out in rounds to `slices` teams of neighbouring threads, and a thread reads
-// PACKS packs in each round. With one slice the team concludes. Otherwise it leaves a partial, and
-// reduce_partials follows. Both kernels sum in blocks, which keeps each chain of additions short.
+// PACKS packs in each round, or LOADS elements if it cannot. With one slice the team concludes.
+// Otherwise it leaves a partial, and reduce_partials follows. Both kernels sum in blocks, which
+// keeps each chain of additions short.
 
-#include "level1/reductions.h"
+#define LOADS (PACKS * PACK < 16 ? PACKS * PACK : 16)
+#include "level1/rounds.h"
 #include "common/team.h"
 
-// The bytes that the planner sets aside for each partial.
-#define PARTIAL_BYTES 32
+// A vector no longer than this is not worth a round.
+#define FEW 8
 // The partials that a thread merges before it adds them to its others.
 #define BLOCK 32
-
-DEVICE GLOBAL Partial *partial_at(GLOBAL uchar *partials, const Layout layout, int64 index) {
-    return (GLOBAL Partial *)(partials + layout.offset + index * PARTIAL_BYTES);
-}
 
 KERNEL void reduce(LAUNCH_PARAMETERS, Batch batch,
                    GLOBAL uchar *out, Layout out_layout,
                    GLOBAL uchar *partials, Layout partials_layout,
-                   Options options, int64 slices, int64 team_bits,
+                   Options options, int64 slices,
                    GLOBAL const input *x, Layout x_layout,
                    GLOBAL const input *y, Layout y_layout,
-                   int64 length, int64 packed) {
+                   int64 length, int64 packed, int64 team_bits) {
     SHARED Partial room[GROUP_SIZE];
     const int64 thread = enter_group(first_group) * GROUP_SIZE + thread_index();
     const int team_size = 1 << team_bits, lane = thread & (team_size - 1);
-    // Items vary fastest, so that reads coalesce where the batch is the contiguous axis.
     int64 slice = thread >> team_bits;
     const int64 item = take_digit(&slice, batch.count);
 
@@ -36,9 +33,10 @@ KERNEL void reduce(LAUNCH_PARAMETERS, Batch batch,
         y += locate(y_layout, batch, item);
         const int pack_step = team_size * PACK;
         const int64 round_step = slices * PACKS * pack_step;
-        int64 first = slice * PACKS * pack_step + lane * PACK;
+        int64 start = slice * PACKS * pack_step;
 
-        for (; packed && first + (PACKS - 1) * pack_step + PACK <= length; first += round_step) {
+        for (; packed && start + PACKS * pack_step <= length; start += round_step) {
+            const int64 first = start + lane * PACK;
             Pack xs[PACKS], ys[PACKS];
 #pragma unroll
             for (int p = 0; p < PACKS; p++) {
@@ -57,20 +55,22 @@ KERNEL void reduce(LAUNCH_PARAMETERS, Batch batch,
         }
 
         // The ragged end of a packed vector, or all of any other.
-        for (; first < length; first += round_step) {
-            Partial block = nothing();
-            for (int p = 0; p < PACKS; p++) {
-                const int64 start = first + p * pack_step, count = length - start;
-                const int64 x_step = x_layout.strides[0], y_step = y_layout.strides[0];
-                const Pack xs = {gather_pack(x + start * x_step, x_step, count)};
-                const Pack ys = {gather_pack(y + start * y_step, y_step, KIND == DOT ? count : 0)};
-#pragma unroll
-                for (int i = 0; i < PACK; i++)
-                    if (i < count)
-                        block = take(block, interpret(x_layout, xs.at[i]),
-                                     interpret(y_layout, ys.at[i]), start + i, options);
-            }
-            partial = merge(partial, block);
+        if (!packed) start = slice * LOADS * team_size;
+        const int64 step = (packed ? 1 : slices) * LOADS * team_size;
+#pragma unroll 1
+        for (; start + LOADS * team_size <= length; start += step)
+            partial = take_round(partial, x, x_layout, y, y_layout, start + lane, team_size, 0,
+                                 options, true);
+        const int count = (int)larger(0, length - start - lane + team_size - 1) >> (int)team_bits;
+        if (length > FEW && count > 0)
+            partial = take_round(partial, x, x_layout, y, y_layout, start + lane, team_size, count,
+                                 options, false);
+#pragma unroll 4
+        for (int i = 0; length <= FEW && i < count; i++) {
+            const int64 at = start + lane + i * team_size;
+            const input yi = KIND == DOT ? y[at * y_layout.strides[0]] : zero_input();
+            partial = take(partial, interpret(x_layout, x[at * x_layout.strides[0]]),
+                           interpret(y_layout, yi), at, options);
         }
     }
 

@@ -64,6 +64,12 @@ DEVICE Partial merge(Partial a, Partial b) {
     return sums;
 }
 
+// Whether a plain sum of a few squares can join the medium ones: it has not overflowed, and those
+// that have underflowed are far below its rounding.
+DEVICE bool needs_no_scaling(real squares) {
+    return squares > 0x1p20f * TINY_LIMIT * TINY_LIMIT && squares < HUGE_LIMIT * HUGE_LIMIT;
+}
+
 DEVICE Partial take_part(Partial sums, real x) {
     const bool is_tiny = fabs(x) < TINY_LIMIT, is_huge = fabs(x) > HUGE_LIMIT;
     const real tiny = is_tiny ? x * TINY_SCALE : 0, huge = is_huge ? x * HUGE_SCALE : 0;

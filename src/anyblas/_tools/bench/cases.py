@@ -194,6 +194,11 @@ def shifted(case: Case) -> Case:
     return replace(case, sizes=tuple(size - max(1, size // 27) for size in case.sizes))
 
 
+def one_below(case: Case) -> Case:
+    """The same case with each power of two one smaller, which is the worst for alignment."""
+    return replace(case, sizes=tuple(size - (size.bit_count() == 1) for size in case.sizes))
+
+
 def select_cases(
     groups: list[str] | None, routines: list[str] | None, letters: list[str] | None, *, small: bool
 ) -> list[Case]:

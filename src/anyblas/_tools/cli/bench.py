@@ -8,7 +8,7 @@ import typer
 
 from anyblas._devices.device import Place
 from anyblas._tools.bench import everyday, plot, report
-from anyblas._tools.bench.cases import Case, select_cases, shifted
+from anyblas._tools.bench.cases import Case, one_below, select_cases, shifted
 from anyblas._tools.bench.overhead import measure_overhead
 from anyblas._tools.bench.pytorch import measure_against_torch
 from anyblas._tools.bench.runner import Runner, is_cpu, model_of
@@ -30,6 +30,9 @@ def bench(
     ] = None,
     shift: Annotated[
         bool, typer.Option("--shift", help="Move every size off its round number.")
+    ] = False,
+    below: Annotated[
+        bool, typer.Option("--one-below", help="Make every power of two one smaller.")
     ] = False,
     seed: Annotated[int, typer.Option(help="From which --group everyday draws its sizes.")] = 0,
     overhead: Annotated[
@@ -70,6 +73,7 @@ def bench(
         else:
             small = is_cpu(place) if quick is None else quick
             cases = select_cases(group, routine, types, small=small)
+            cases = [*map(one_below, cases)] if below else cases
             results = _measure(place, [*map(shifted, cases)] if shift else cases, interface)
         report.show(results, common.output())
         if json_file:
