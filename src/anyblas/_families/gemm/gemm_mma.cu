@@ -30,8 +30,8 @@ template <typename PanelA, typename PanelB> struct Strips {
 DEVICE int warp_row() { return threadIdx.x / 32 / (TILE_N / WARP_N) * WARP_M; }
 DEVICE int warp_column() { return threadIdx.x / 32 % (TILE_N / WARP_N) * WARP_N; }
 
-// Panels of b are fetched a step after those of a, unless a group has its unit to itself.
-constexpr int B_STEP = RESIDENT_GROUPS > 1 && STEPS > 2;
+// Panels of b are fetched a step after those of a, which spreads the copies among the products.
+constexpr int B_STEP = STEPS > 2;
 
 // The main loop. It leaves shared memory free.
 template <bool A_BY_DEPTH, bool B_BY_DEPTH, int PIECE>
@@ -93,12 +93,13 @@ DEVICE void add_panels(Block (&blocks)[STRIPS_M][2 * STRIPS_N], Task task,
                 for (int j = 0; j < 2 * STRIPS_N; j++)
                     multiply_strips(blocks[i][j], widen(strips[step % 2].a[i], a_layout.conjugated),
                                     widen(strips[step % 2].b[j / 2], b_layout.conjugated), j % 2);
+            // Small pieces of small elements cost more to prepare in vain than a branch does.
+            const int ahead = left - (STAGES - 1) * TILE_K;
+            const bool skips = sizeof(input) < 4 && PIECE < 16 && ahead <= 0;
             input *free_panels = ring + free_stage * STAGE_SIZE;
-            if (step == 0) panel_a.fetch(free_panels, left - (STAGES - 1) * TILE_K);
-            if (step == B_STEP) {
-                panel_b.fetch(free_panels + PanelA::SIZE, left - (STAGES - 1) * TILE_K);
-                commit_copies();
-            }
+            if (step == 0 && !skips) panel_a.fetch(free_panels, ahead);
+            if (step == B_STEP && !skips) panel_b.fetch(free_panels + PanelA::SIZE, ahead);
+            if (step == B_STEP) commit_copies();
         }
     }
     __syncthreads();
@@ -110,7 +111,8 @@ template <bool A_BY_DEPTH, bool B_BY_DEPTH>
 DEVICE void add_products(Block (&blocks)[STRIPS_M][2 * STRIPS_N], const Task &task,
                          const Triangle &triangle, const Extent &extent, const input *a,
                          const Layout &a_layout, const input *b, const Layout &b_layout) {
-    constexpr int BYTES = sizeof(input), WORD = BYTES < 4 ? 4 : BYTES;
+    // Small elements are shifted into place as fast as they would come in pieces of 4 bytes.
+    constexpr int BYTES = sizeof(input), WORD = BYTES < 4 ? 8 : BYTES;
     const uint bits =
         line_address_bits(a, a_layout, A_BY_DEPTH) | line_address_bits(b, b_layout, B_BY_DEPTH);
 #define ADD_IN_PIECES(piece)                                                                  \

@@ -148,10 +148,11 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
 }
 
 // Makes the compiler read these parameters here, and not where they are first needed.
-DEVICE void settle(Epilogue &epilogue, const Extent &extent, int64 has_out_map) {
+DEVICE void settle(Epilogue &epilogue, const Extent &extent, int64 has_out_map,
+                   int64 leaves_partials) {
     asm volatile("" : "+l"(epilogue.out), "+l"(epilogue.out_strides[0]),
                       "+r"((uint &)epilogue.alpha), "+r"((uint &)epilogue.beta)
-                    : "l"(extent.rows), "l"(extent.packed), "l"(has_out_map));
+                    : "l"(extent.rows), "l"(extent.packed), "l"(has_out_map), "l"(leaves_partials));
 }
 
 #if CLUSTER > 1
@@ -227,7 +228,7 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
             // One warp group has registers to spare, and reads these while its panels arrive.
             auto opened = [&] { return open_epilogue(EPILOGUE_ARGUMENTS, task.item, task.slice); };
             Epilogue early = opened();
-            if (MULTIPLIERS == 4) settle(early, extent, has_out_map);
+            if (MULTIPLIERS == 4) settle(early, extent, has_out_map, work.leaves_partials);
             Sums sums;
             multiply_tile(sums, ring, steps, warp / 4 * SQUARE_BYTES);
             if constexpr (NARROWS)

@@ -1,7 +1,7 @@
 // out = alpha a x + beta c, for a matrix whose rows are contiguous.
 //
 // A team lies along ROWS rows, so that one read of x serves them all. In each round a thread takes
-// PACK columns: a pack of them if the rows are packed, and else some that are dealt out in turn.
+// PACK columns. They adjoin, unless they are read one by one and are more than two.
 
 #define OUTPUTS ROWS
 #include "gemv/gemv.h"
@@ -49,8 +49,8 @@ KERNEL void gemv_rows(LAUNCH_PARAMETERS, EPILOGUE_PARAMETERS, GemvWork work,
     if (active && !is_zero(read_scalar(alphas, alpha_scalar, batch, task.item))) {
         a += locate(a_layout, batch, task.item) + row * a_layout.strides[0];
         x += locate(x_layout, batch, task.item);
-        const int step = packed ? 1 : team_size;
-        int64 j = task.begin + (packed ? task.member * PACK : task.member);
+        const int step_bits = packed || PACK <= 2 ? 0 : work.team_bits, step = 1 << step_bits;
+        int64 j = task.begin + (step_bits ? task.member : task.member * PACK);
 #pragma unroll
         for (int way = NEITHER; way <= BOTH; way++) {
             if (way != packed) continue;
@@ -58,10 +58,10 @@ KERNEL void gemv_rows(LAUNCH_PARAMETERS, EPILOGUE_PARAMETERS, GemvWork work,
             for (; j + (PACK - 1) * step < task.end; j += round)
                 sums = add_columns(sums, a + (way ? j : j * a_layout.strides[1]), a_layout,
                                    x + (way == BOTH ? j : j * x_layout.strides[0]), x_layout, rows,
-                                   way ? 1 : team_size, PACK, way);
+                                   way ? 1 : step, PACK, way);
         }
         if (j < task.end) {
-            const int count = (int)(task.end - j + step - 1) >> (packed ? 0 : (int)work.team_bits);
+            const int count = (int)(task.end - j + step - 1) >> step_bits;
             sums = add_columns(sums, a + j * a_layout.strides[1], a_layout,
                                x + j * x_layout.strides[0], x_layout, rows, step, count, NEITHER);
         }

@@ -99,7 +99,9 @@ def _teams_along_rows(
     blocks, packs = ceil_div(rows, thread_rows), ceil_div(depth, pack_length(a.dtype))
     # Small teams spend less on merging, so they are as small as leaves the device busy.
     needed = ceil_div(wanted_threads, batch.count * blocks)
-    rounds = tuning["rounds"] if packs >= group_size * tuning["rounds"] else tuning["short_rounds"]
+    rounds = tuning["rounds"]
+    if packs < group_size * rounds and (thread_rows == 1 or not a.is_packed(-1)):
+        rounds = tuning["short_rounds"]
     size = max(ceil_div(packs, rounds), min(packs, max(needed, tuning["least_lanes"])))
     team_bits = bits_to_cover(size, group_size)
     return _Teams(
