@@ -14,6 +14,7 @@ from pebble.pool.process import TaskManager
 
 from anyblas import _tuning
 from anyblas._core.memos import forget_memos
+from anyblas._families.gemm.tiles import MmaTile
 from anyblas._tools.bench.cases import TYPES, Case, all_cases
 from anyblas._tools.tuner import search, trials
 from anyblas._tools.tuner.spaces import SPACES, Space
@@ -243,6 +244,14 @@ def test_saved_tiles_hide_none_that_were_shipped_since():
     tuned = [first | {"stages": first["stages"] + 1}, *others]
     merged = _tuning.with_changes({"tiles": [first, *others, newest]}, {"tiles": tuned})
     assert merged["tiles"] == [*tuned, newest]
+
+
+def test_a_saved_tile_that_gathers_is_taken_as_any_other(monkeypatch):
+    entry = {"gathers": True, "size": [16, 64, 64], "part": [16, 16], "rate": 120, "startup": 1500}
+    assert not [*limits.complaints({"tiles": [entry]}, "gemm_mma", "")]
+    monkeypatch.setattr(_tuning, "parameters", lambda *_: {"tiles": [entry]})
+    (tile,) = MmaTile.tuned_for(replace(H100, model="saved"), B)
+    assert (tile.size, tile.part) == ((16, 64, 64), (16, 16))
 
 
 def test_a_wrong_result_fails_its_check(monkeypatch):

@@ -122,6 +122,17 @@ def test_tiny_products_take_no_tiles(shapes, entry):
     assert [kernel.entry for kernel, _ in launches_of(anyblas.gemm, S, *shapes)] == [entry]
 
 
+@over_types(B, S)
+@pytest.mark.parametrize("rows", [1, 8])
+def test_a_growing_cache_shares_few_kernels(dtype, rows):
+    device = Recorder(H100)
+    queries = device.array(dtype, 32, rows, 128)
+    for length in range(1, 2001, 3):
+        cache = device.array(dtype, 32, length, 128)
+        anyblas.gemm(anyblas.gemm(queries, cache, trans_b="T"), cache)
+    assert len({each.kernel for each in device.launches}) <= 16
+
+
 @over_types(B, S, D, C)
 @pytest.mark.parametrize("batch", [(), (512,)], ids=str)
 def test_products_of_random_sizes_share_few_kernels(dtype, batch):

@@ -3,8 +3,8 @@
     python -m tests.kernels.exercise DEVICE TYPE...
 
 Each array fills its allocation exactly, so that any access past its end is seen. On CUDA an
-allocation for 16-bit elements is rounded up to a pack: gemm_mma asks cp.async for the first bytes of
-a factor's last pack, which the sanitizer counts as a read of the whole pack.
+allocation for 16-bit elements is rounded up to a pack: gemm_mma asks cp.async for the first bytes
+of a factor's last pack, which the sanitizer counts as a read of the whole pack.
 """
 
 import sys
