@@ -78,7 +78,9 @@ def test_each_item_gets_the_info_of_its_shared_matrix(stage, data, batch):
 
 
 @over_types(S, H, C)
-@pytest.mark.parametrize(("m", "n", "k"), [(101, 3, 5), (7, 33, 12), (2, 2, 1)])
+@pytest.mark.parametrize(
+    ("m", "n", "k"), [(1001, 3, 5), (7, 333, 12), (101, 3, 5), (7, 33, 12), (2, 2, 1)]
+)
 def test_narrow_products(stage, dtype, m, n, k):
     a, b, c = (stage.integers(dtype, 2, *shape, most=2) for shape in ((m, k), (k, n), (m, n)))
     with planned_as(SMALL_GPU, "opencl") if stage.kit.device == "opencl" else nullcontext():

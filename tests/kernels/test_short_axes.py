@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import anyblas
-from tests.support.kits import has_device, open_kit
+from tests.support.kits import open_kit
 from tests.support.plans import SMALL_GPU, planned_as, with_float64
 from tests.support.reference import (
     H,
@@ -27,23 +27,16 @@ from tests.support.reference import (
 from tests.support.stage import Layout, Stage
 from tests.support.structures import in_triangle
 
-pytestmark = [over_types(H, S, Z), pytest.mark.usefixtures("gpu_plans")]
+pytestmark = over_types(H, S, Z)
 tiny, counts = st.integers(1, 12), st.integers(1024, 3000)
 batches = st.sampled_from([(), (), (2,)])
 
 
-@pytest.fixture(params=["cuda", "opencl"])
-def kit(request):
-    if not has_device(request.param):
-        pytest.skip(f"no {request.param} device")
-    return open_kit(request.param)
-
-
 @pytest.fixture
-def gpu_plans(kit):
-    is_opencl = kit.device == "opencl"
+def kit(accelerator):
+    is_opencl = accelerator == "opencl"
     with planned_as(with_float64(SMALL_GPU), "opencl") if is_opencl else nullcontext():
-        yield
+        yield open_kit(accelerator)
 
 
 def check_product(stage, draw, a, b, layout=None):

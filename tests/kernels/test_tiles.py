@@ -49,9 +49,7 @@ def only_this(tile, reuse=0):
     """Factors that are not aligned are copied, if each element is used `reuse` times."""
 
     def choose(tiles, *problem):
-        if isinstance(tile, WgmmaTile):
-            assert astuple(tile) in map(astuple, tiles)
-        assert isinstance(tiles[-1], MmaTile) or not isinstance(tile, MmaTile)
+        assert astuple(tile) in map(astuple, tiles) or isinstance(tile, PortableTile | CpuTile)
         return best_tiling([tile], *problem)
 
     with (
@@ -60,6 +58,7 @@ def only_this(tile, reuse=0):
         planning_with("gemm.packing._REPACKING_WORK", 0),
         planning_with("gemm.packing._PACKING_REUSE", 0),
         planning_with("gemm.packing._REPACKING_REUSE", reuse),
+        planning_with("gemm.planner.as_resident", lambda tiles, *_: tiles),
         planning_with("gemm.planner._untiled_product", lambda *_: []),
     ):
         yield
