@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import NamedTuple
 
-from anyblas._core.operand import PACK_BYTES, Operand
+from anyblas._core.operand import Operand
 from anyblas._core.records import record
 from anyblas._families.common.triangles import Diagonal, Uplo
 
@@ -55,9 +55,8 @@ class Lines(NamedTuple):
 
 def lines_of(factor: Operand) -> Lines:
     along_depth = is_along_depth(factor)
-    piece = factor.line_alignment(-1 if along_depth else -2)
-    limit = factor.table.alignment if factor.table else PACK_BYTES
-    return Lines(along_depth, piece > 0, piece == limit == PACK_BYTES)
+    axis = -1 if along_depth else -2
+    return Lines(along_depth, factor.is_contiguous(axis), factor.is_packed(axis))
 
 
 def is_along_depth(factor: Operand) -> bool:

@@ -101,11 +101,10 @@ def plan_factors(
         tiles = as_resident((*tiles,), along_depth, slowdown > 1, target)
     sizes = Sizes(epilogue.batch.count, m, n, k, epilogue.out.dtype, place, room, slowdown)
     tiling = best_tiling(tiles, sizes, target)
-    output = epilogue.out.dtype
-    epilogue, summing = epilogue.sliced(tiling.slices, target, workspace, adds_mirror=adds_mirror)
-    if not isinstance(tiling.tile, TensorCoreTile):  # See partials.cuh.
-        output = epilogue.out.dtype
-    return [*packer.steps, _launch(tiling, epilogue, output, factors, lines, target), *summing]
+    sliced, summing = epilogue.sliced(tiling.slices, target, workspace, adds_mirror=adds_mirror)
+    # A tensor-core kernel is compiled for the result's type, sliced or not. See partials.cuh.
+    output = (epilogue if isinstance(tiling.tile, TensorCoreTile) else sliced).out.dtype
+    return [*packer.steps, _launch(tiling, sliced, output, factors, lines, target), *summing]
 
 
 def _untiled_product(

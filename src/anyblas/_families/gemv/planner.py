@@ -1,5 +1,6 @@
 """Plans for the product of a matrix and a vector. See gemv.h."""
 
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 from anyblas import _tuning
@@ -28,6 +29,14 @@ _UNSLICED_ROUNDS = 4
 _LEAST_LANES = 4
 #: The share of the wanted threads that counts as enough.
 _NEARLY_FULL = 0.9
+
+
+class Packed(IntEnum):
+    """Which operands gemv_rows.cl reads in packs."""
+
+    NEITHER = 0
+    MATRIX = 1
+    BOTH = 2
 
 
 class GemvWork(NamedTuple):
@@ -95,12 +104,15 @@ def _teams_along_rows(
     batch: Batch, product: MatrixVector, tuning: Tuning, group_size: int, wanted_threads: int
 ) -> _Teams:
     a, (rows, depth) = product.a, product.a.shape[-2:]
+    packed = Packed.NEITHER
+    if a.is_packed(-1):
+        packed = Packed.BOTH if product.x.is_packed(-1) else Packed.MATRIX
     thread_rows = tuning["rows"] if rows >= tuning["rows"] else 1
     blocks, packs = ceil_div(rows, thread_rows), ceil_div(depth, pack_length(a.dtype))
     # Small teams spend less on merging, so they are as small as leaves the device busy.
     needed = ceil_div(wanted_threads, batch.count * blocks)
     rounds = tuning["rounds"]
-    if packs < group_size * rounds and (thread_rows == 1 or not a.is_packed(-1)):
+    if packs < group_size * rounds and (thread_rows == 1 or packed is Packed.NEITHER):
         rounds = tuning["short_rounds"]
     size = max(ceil_div(packs, rounds), min(packs, max(needed, tuning["least_lanes"])))
     team_bits = bits_to_cover(size, group_size)
@@ -110,7 +122,7 @@ def _teams_along_rows(
         round_depth=pack_length(a.dtype) << team_bits,
         thread_depth=pack_length(a.dtype),
         constants={"ROWS": thread_rows},
-        arguments={"packed": a.is_packed(-1) and 1 + product.x.is_packed(-1)},
+        arguments={"packed": packed},
     )
 
 
@@ -118,8 +130,9 @@ def _teams_down_columns(
     batch: Batch, product: MatrixVector, tuning: Tuning, group_size: int, wanted_threads: int
 ) -> _Teams:
     a, (rows, depth), pack = product.a, product.a.shape[-2:], pack_length(batch.dtype)
-    share = pack if a.is_packed(-2) else tuning["rows"]
-    shares, least_lanes = ceil_div(rows, share), _LEAST_LANES * (1 if a.is_packed(-2) else pack)
+    is_packed = a.is_packed(-2)
+    share = pack if is_packed else tuning["rows"]
+    shares, least_lanes = ceil_div(rows, share), _LEAST_LANES * (1 if is_packed else pack)
     # Long pieces of columns read best. Shorter ones make more teams, which can spare the slicing.
     lanes = min(tuning["lanes"], group_size)
     filling_lanes = batch.count * shares * group_size / wanted_threads
@@ -133,6 +146,6 @@ def _teams_down_columns(
         team_bits=lane_bits + layer_bits,
         round_depth=tuning["loads"] << layer_bits,
         thread_depth=tuning["loads"],
-        constants={"PACKED": a.is_packed(-2), "ROWS": share, "LOADS": tuning["loads"]},
+        constants={"PACKED": is_packed, "ROWS": share, "LOADS": tuning["loads"]},
         arguments={"lane_bits": lane_bits},
     )

@@ -14,10 +14,7 @@
 // The partials that a thread merges before it adds them to its others.
 #define BLOCK 32
 
-KERNEL void reduce(LAUNCH_PARAMETERS, Batch batch,
-                   GLOBAL uchar *out, Layout out_layout,
-                   GLOBAL uchar *partials, Layout partials_layout,
-                   Options options, int64 slices,
+KERNEL void reduce(LAUNCH_PARAMETERS, RESULT_PARAMETERS,
                    GLOBAL const input *x, Layout x_layout,
                    GLOBAL const input *y, Layout y_layout,
                    int64 length, int64 packed, int64 team_bits) {
@@ -75,17 +72,11 @@ KERNEL void reduce(LAUNCH_PARAMETERS, Batch batch,
     }
 
     partial = merge_team(partial, room, 1, team_size);
-    if (lane == 0 && slice < slices) {
-        if (slices == 1) conclude(out, locate(out_layout, batch, item), partial, options);
-        else *partial_at(partials, partials_layout, item * slices + slice) = partial;
-    }
+    if (lane == 0 && slice < slices) finish_slice(partial, item, slice, RESULT_ARGUMENTS);
 }
 
 // A team merges the partials of each vector.
-KERNEL void reduce_partials(LAUNCH_PARAMETERS, Batch batch,
-                            GLOBAL uchar *out, Layout out_layout,
-                            GLOBAL uchar *partials, Layout partials_layout,
-                            Options options, int64 slices, int64 team_bits) {
+KERNEL void reduce_partials(LAUNCH_PARAMETERS, RESULT_PARAMETERS, int64 team_bits) {
     SHARED Partial room[GROUP_SIZE];
     const int64 thread = enter_group(first_group) * GROUP_SIZE + thread_index();
     const int team_size = 1 << team_bits, lane = thread & (team_size - 1);

@@ -6,10 +6,7 @@
 
 #include "level1/rounds.h"
 
-KERNEL void reduce_across(LAUNCH_PARAMETERS, Batch batch,
-                          GLOBAL uchar *out, Layout out_layout,
-                          GLOBAL uchar *partials, Layout partials_layout,
-                          Options options, int64 slices,
+KERNEL void reduce_across(LAUNCH_PARAMETERS, RESULT_PARAMETERS,
                           GLOBAL const input *x, Layout x_layout,
                           GLOBAL const input *y, Layout y_layout,
                           int64 length, int64 blocks, int64 lanes, int64 layers) {
@@ -40,8 +37,5 @@ KERNEL void reduce_across(LAUNCH_PARAMETERS, Batch batch,
         synchronize_group();
         if (layer + kept < left) partial = merge(partial, room[thread + kept * (int)lanes]);
     }
-    if (active && layer == 0) {
-        if (slices == 1) conclude(out, locate(out_layout, batch, item), partial, options);
-        else *partial_at(partials, partials_layout, item * slices + slice) = partial;
-    }
+    if (active && layer == 0) finish_slice(partial, item, slice, RESULT_ARGUMENTS);
 }

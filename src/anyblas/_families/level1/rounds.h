@@ -6,6 +6,14 @@
 // The bytes that the planner sets aside for each.
 #define PARTIAL_BYTES 32
 
+#define RESULT_PARAMETERS                           \
+    Batch batch,                                    \
+    GLOBAL uchar *out, Layout out_layout,           \
+    GLOBAL uchar *partials, Layout partials_layout, \
+    Options options, int64 slices
+
+#define RESULT_ARGUMENTS batch, out, out_layout, partials, partials_layout, options, slices
+
 DEVICE GLOBAL Partial *partial_at(GLOBAL uchar *partials, const Layout layout, int64 index) {
     return (GLOBAL Partial *)(partials + layout.offset + index * PARTIAL_BYTES);
 }
@@ -38,4 +46,10 @@ DEVICE Partial take_round(Partial partial, GLOBAL const input *x, const Layout x
             block = take(block, interpret(x_layout, xs[i]), interpret(y_layout, ys[i]),
                          first + i * step, options);
     return merge(partial, block);
+}
+
+// A vector's only slice concludes. Any other leaves its partial for reduce_partials.
+DEVICE void finish_slice(const Partial partial, int64 item, int64 slice, RESULT_PARAMETERS) {
+    if (slices == 1) conclude(out, locate(out_layout, batch, item), partial, options);
+    else *partial_at(partials, partials_layout, item * slices + slice) = partial;
 }
