@@ -50,6 +50,7 @@ def pytest_collection_modifyitems(items):
         given = getattr(getattr(item, "callspec", None), "params", {})
         kits = [given.get(name) for name in ("kit", "stage", "accelerator", "kind")]
         is_on_device = any(isinstance(x, str) and KITS.get(x, ("host",))[0] != "host" for x in kits)
+        is_on_device = is_on_device or given.get("stage") == "emulator"
         dtype = given.get("dtype", getattr(given.get("tile"), "dtype", "float32"))
         if is_on_device and (dtype != "float32" or item.get_closest_marker("slow_on_devices")):
             item.add_marker(pytest.mark.slow)

@@ -63,6 +63,13 @@ def test_logdet(stage):
     assert "They agree" in done.stdout
 
 
+def test_regression(stage):
+    options = "--device", stage.kit.device, "--rows", "20000", "--columns", "12"
+    done = run_example("regression.py", *options)
+    assert done.returncode == 0, done.stderr
+    assert "agree with NumPy" in done.stdout
+
+
 def test_newton_schulz():
     pytest.importorskip("torch")
     done = run_example("newton_schulz.py", "--shape", "2", "96", "64")

@@ -10,13 +10,13 @@ from anyblas._core.errors import DeviceError
 from anyblas._devices import devices
 from anyblas._devices.device import Device
 from anyblas._dispatch.selection import use_device
-from anyblas._routines.cholesky import potrf, potrs
+from anyblas._routines.cholesky import posv, potrf, potri, potrs
 from anyblas._routines.extensions import dgmm, geam, im2col, tpttr, trttp
 from anyblas._routines.givens import rotg, rotmg
 from anyblas._routines.lu import gesv, getrf, getri, getrs, matinv
 from anyblas._routines.matrix_product import gemm, gemmt
 from anyblas._routines.matrix_vector import gbmv, gemv
-from anyblas._routines.qr import gels, geqrf
+from anyblas._routines.qr import gels, geqrf, orgqr, ormqr, ungqr, unmqr
 from anyblas._routines.rank_k_updates import her2k, herk, syr2k, syrk
 from anyblas._routines.rank_updates import (
     ger,
@@ -43,7 +43,7 @@ from anyblas._routines.reductions import (
     nrm2,
     sum,  # noqa: A004
 )
-from anyblas._routines.structured_matrix import hemm, symm, trmm, trsm
+from anyblas._routines.structured_matrix import hemm, symm, trmm, trsm, trtri
 from anyblas._routines.symmetric_vector import hbmv, hemv, hpmv, sbmv, spmv, symv
 from anyblas._routines.transfers import to_device, to_host
 from anyblas._routines.triangular_vector import tbmv, tbsv, tpmv, tpsv, trmv, trsv
@@ -94,7 +94,11 @@ __all__ = [
     "imin",
     "matinv",
     "nrm2",
+    "orgqr",
+    "ormqr",
+    "posv",
     "potrf",
+    "potri",
     "potrs",
     "rot",
     "rotg",
@@ -124,6 +128,9 @@ __all__ = [
     "trmv",
     "trsm",
     "trsv",
+    "trtri",
     "trttp",
+    "ungqr",
+    "unmqr",
     "use_device",
 ]

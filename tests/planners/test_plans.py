@@ -164,6 +164,50 @@ def test_vectors_that_share_a_symmetric_matrix_need_little_workspace(batch):
     assert device.plans[0].workspace_bytes <= 4096**2 * S.itemsize
 
 
+def solver_calls(device, dtype, m, n):
+    """Each call, with the bytes of its operands and results."""
+    a, b, taus = device.array(dtype, m, n), device.array(dtype, m, 1), device.array(dtype, n)
+    size = a.operand.distinct_bytes
+    yield lambda: anyblas.geqrf(a), 2 * size
+    yield lambda: anyblas.orgqr(a, taus), 2 * size
+    yield lambda: anyblas.getrf(a), 2 * size
+    yield lambda: anyblas.gels(a, b), size + b.operand.distinct_bytes
+    if m == n:
+        yield lambda: anyblas.gesv(a, b), size
+        yield lambda: anyblas.posv(a, b, uplo="L"), size
+        yield lambda: anyblas.potri(a, uplo="L"), 2 * size
+
+
+@over_types(S, Z)
+@pytest.mark.parametrize(("m", "n"), [(4099, 4099), (10**6, 5), (10**6, 70), (10**5, 300)])
+def test_solvers_workspace_is_within_the_operands(dtype, m, n):
+    device = Recorder(H100)
+    for call, size in solver_calls(device, dtype, m, n):
+        call()
+        assert device.plans[-1].workspace_bytes <= 1.15 * size + (40 << 20)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_large_lu_takes_few_launches_and_copies_once(order):
+    device = Recorder(H100)
+    anyblas.getrf(device.array(D, 16384, 16384, order=order))
+    entries = [launch.kernel.entry for launch in device.launches]
+    assert len(entries) <= 1600
+    assert sum(map(entries.count, ("copy", "rank_update", "laswp"))) == (1 if order == "C" else 2)
+
+
+@over_types(S, Z)
+@pytest.mark.parametrize("count", [1, 5, 200])
+def test_groups_that_cooperate_can_all_be_resident(dtype, count):
+    device = Recorder(A100)
+    for rows in (3000, 27_000, 120_000):
+        anyblas.getrf(device.array(dtype, count, rows, 70))
+        anyblas.geqrf(device.array(dtype, count, rows, 70))
+    for launch in device.launches:
+        assert launch.cooperates == bool(launch.kernel.constants.get("COOPERATES"))
+        assert not launch.cooperates or (launch.groups <= A100.units and not launch.starts_early)
+
+
 def test_pivots_must_fit_int32():
     with pytest.raises(ValueError, match="getrf: a has 2147483648 rows"):
         anyblas.getrf(Recorder(H100).array(S, 2**31, 1))

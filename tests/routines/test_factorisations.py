@@ -1,4 +1,6 @@
-"""getrf, getrs, getri, gesv, matinv, potrf, potrs, geqrf and gels."""
+"""LU, Cholesky and QR factorisations, and all that follows from them."""
+
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,10 +13,13 @@ from tests.support.factorisations import (
     assert_is_cholesky,
     assert_is_lu,
     assert_is_qr,
+    assert_small,
     assert_solves,
     by_lapack,
+    largest,
     over_solver_types,
     positive_definite,
+    q_of,
 )
 from tests.support.reference import (
     D,
@@ -32,6 +37,7 @@ from tests.support.stage import Layout, Stage
 from tests.support.structures import as_stored, in_triangle, only, uplos, with_diagonal
 
 batches = st.sampled_from([(), (), (1,), (3,), (0,), (150,)])
+sides = st.sampled_from("LR")
 
 
 def outs_for(stage, updated, *forms):
@@ -125,6 +131,68 @@ def test_qr_and_least_squares(kit, dtype, data, seed, batch, m, n, k):
     assert (info.shape, info.any()) == (batch, False)
 
 
+@over_solver_types
+@given(data=st.data(), seed=seeds, batch=batches, n=sizes(40), k=sizes(12), uplo=uplos)
+def test_positive_solutions_and_inverses(kit, dtype, data, seed, batch, n, k, uplo):
+    stage = Stage(kit, seed, data.draw)
+    a = positive_definite(stage, dtype, *some_batch(data.draw, batch), n)
+    b = stage.normal(dtype, *batch, n, k)
+    operands = stage.put(as_stored(a, "full", uplo)), stage.put(b)
+    outs = outs_for(stage, operands[1], (dtype, b.shape), (np.int32, batch))
+    x, info = run(stage, anyblas.posv, operands, outs, uplo=uplo)
+    assert_solves(a, x, b)
+    assert (info.shape, info.any()) == (batch, False)
+
+    stage = Stage(kit, seed, data.draw)
+    factor = stage.put(as_stored(anyblas.potrf(a, uplo=uplo)[0], "full", uplo))
+    outs = outs_for(stage, factor, (dtype, a.shape), (np.int32, a.shape[:-2]))
+    inverse, info = run(stage, anyblas.potri, [factor], outs, uplo=uplo)
+    assert_inverts(a, inverse)
+    assert_equal(inverse, inverse.mT.conj())
+    assert not info.any()
+
+
+@over_solver_types
+@given(data=st.data(), seed=seeds, batch=batches, n=sizes(40), uplo=uplos, unit=st.booleans())
+def test_trtri(kit, dtype, data, seed, batch, n, uplo, unit):
+    stage, mask = Stage(kit, seed, data.draw), in_triangle(n, uplo)
+    a = only(stage.normal(dtype, *batch, n, n) / dtype.type(n or 1), mask)
+    a = with_diagonal(a, 1 if unit else 2 + a.diagonal(0, -2, -1) / 4)
+    stored = as_stored(with_diagonal(a, np.nan) if unit else a, "full", uplo)
+    given_a = stage.put(stored)
+    outs = outs_for(stage, given_a, (dtype, a.shape), (np.int32, batch))
+    inverse, info = run(stage, anyblas.trtri, [given_a], outs, uplo=uplo, unit_diagonal=unit)
+    assert_inverts(a, only(inverse, mask))
+    rest = np.zeros_like(a) if outs[0] is None else stage.before(outs[0])
+    assert_equal(only(inverse, ~mask), only(rest, ~mask))
+    assert (info.dtype, info.shape, info.any()) == (np.int32, batch, False)
+
+
+@over_solver_types
+@given(data=st.data(), seed=seeds, batch=batches, m=sizes(40), n=sizes(40), k=sizes(40))
+def test_q_and_its_products(kit, dtype, data, seed, batch, m, n, k):
+    stage = Stage(kit, seed, data.draw)
+    qr, taus = anyblas.geqrf(stage.normal(dtype, *some_batch(data.draw, batch), m, n))
+    steps = data.draw(st.sampled_from([min(m, n), min(m, n) // 2]))
+    q = q_of(qr, taus[..., :steps])
+    qr = np.where(np.tri(m, n, -1, bool) & (np.arange(n) < steps), qr, dtype.type(np.nan))
+    operands = stage.put(qr), stage.put(taus[..., :steps])
+    columns = data.draw(st.none() | st.integers(0, m))
+    expected = q[..., : steps if columns is None else columns]
+    out = stage.some_out(dtype, expected.shape, operands[0])
+    found = run(stage, anyblas.ungqr, operands, out, columns=columns)
+    assert (found.dtype, found.shape) == (dtype, expected.shape)
+    assert_small(found - expected, 1, dtype, m)
+
+    stage, side, trans = Stage(kit, seed, data.draw), *map(data.draw, (sides, transposes))
+    c = stage.normal(dtype, *batch, *((m, k) if side == "L" else (k, m)))
+    operands = stage.put(qr), stage.put(taus[..., :steps]), stage.put(c)
+    out = stage.some_out(dtype, c.shape, operands[2])
+    found = run(stage, anyblas.unmqr, operands, out, side=side, trans=trans)
+    expected = op(q, trans) @ c if side == "L" else c @ op(q, trans)
+    assert_small(found - expected, largest(c), dtype, m)
+
+
 @over_types(D, Z)
 @pytest.mark.parametrize(("m", "n"), [(5, 5), (30, 30), (1500, 19), (150, 150), (40, 300)])
 def test_pivots_and_reflectors_are_lapacks(stage, dtype, m, n):
@@ -153,6 +221,7 @@ def test_b_may_be_one_vector(stage):
     for x in (
         anyblas.gesv(given_a, given_b)[0],
         anyblas.gels(given_a, given_b)[0],
+        anyblas.posv(given_a, given_b, uplo="L")[0],
         anyblas.getrs(*anyblas.getrf(given_a)[:2], given_b),
         anyblas.potrs(anyblas.potrf(given_a, uplo="U")[0], given_b, uplo="U"),
     ):
@@ -165,7 +234,7 @@ def test_items_may_share_a_matrix(stage, batch):
     a, b = positive_definite(stage, S, *batch[:-1], 1, 12), stage.normal(S, *batch, 12, 2)
     a = np.concatenate([a[None], 0 * a[None]])
     given_a, given_b = stage.put(a), stage.put(b[None])
-    for solve in (anyblas.gesv, anyblas.gels):
+    for solve in (anyblas.gesv, anyblas.gels, partial(anyblas.posv, uplo="U")):
         x, info = stage.collect(solve(given_a, given_b))
         assert_solves(a[0], x[0], b)
         assert np.isnan(x[1]).all()
@@ -210,6 +279,31 @@ def test_a_bad_matrix_gets_its_info_and_disturbs_no_other(stage, dtype, count, n
         assert_equal(np.isnan(x[0]), in_triangle(n, "L") if nan_info else np.ones_like(x[0], bool))
         assert np.isnan(x[1]).any()
         check(x[2:])
+
+
+@over_types(S, Z)
+@some_batches
+def test_a_bad_triangle_gets_its_info_and_disturbs_no_other(stage, dtype, count, n):
+    a, b = positive_definite(stage, dtype, count, n), stage.normal(dtype, count, n, 1)
+    a += n * np.eye(n, dtype=dtype)
+    factor = anyblas.potrf(a, uplo="L")[0]
+    for each in (a, factor):
+        each[1, n - 2, n - 2] = each[1, n - 1, n - 1] = 0
+    given, whole = stage.put(factor), np.ones((n, n), bool)
+    for result, spoiled, check in (
+        (anyblas.posv(stage.put(a), stage.put(b), uplo="L"), whole[:, :1], assert_solves),
+        (anyblas.potri(given, uplo="L"), whole, lambda a, x, b: assert_inverts(a, x)),
+        (
+            anyblas.trtri(given, uplo="L"),
+            in_triangle(n, "L"),
+            lambda a, x, b: assert_inverts(factor[::2], x),
+        ),
+    ):
+        x, info = stage.collect(result)
+        assert info.tolist() == [0, n - 1] + [0] * (count - 2)
+        assert_equal(np.isnan(x[1]), spoiled)
+        check(a[::2], x[::2], b[::2])
+    assert not stage.get(anyblas.trtri(given, uplo="L", unit_diagonal=True)[1]).any()
 
 
 @some_batches

@@ -109,9 +109,15 @@ def test_cholesky(device, dtype, n, layout):
     a, b = positive_definite(stage, dtype, LARGE_BATCH, n), stage.normal(dtype, LARGE_BATCH, n, 1)
     stored = stage.put(as_stored(a, "full", "U"), layout)
     assert_is_cholesky(a, stage.collect(anyblas.potrf(stored, uplo="U"))[0].mT.conj())
+    sides = stage.normal(dtype, LARGE_BATCH, n, 3)
+    assert_solves(a, stage.get(anyblas.posv(stored, stage.put(sides, layout), uplo="U")[0]), sides)
     anyblas.potrf(stored, uplo="U", out=(stored, None))
     assert np.isnan(stage.collect(stored, stored)[:, np.tri(n, k=-1, dtype=bool)]).all()
     assert_solves(a, stage.get(anyblas.potrs(stored, stage.put(b, layout), uplo="U")), b)
+    inverse = stage.get(anyblas.potri(stored, uplo="U")[0])
+    assert_inverts(a, inverse)
+    assert_equal(inverse, inverse.mT.conj())
+    assert_inverts(np.triu(stage.get(stored)), stage.get(anyblas.trtri(stored, uplo="U")[0]))
 
 
 @pytest.mark.slow

@@ -89,6 +89,15 @@ VALUE_ERRORS = {
     "gels: b has shape (3,), but must have 4 elements": lambda out: anyblas.gels(
         a, x, out=(out, None)
     ),
+    "orgqr: columns is 5, but Q has only 4": lambda out: anyblas.orgqr(a, x, columns=5),
+    "ungqr: tau has shape (4,), but must have at most 3 elements": lambda out: anyblas.ungqr(a, y),
+    "ormqr: c has shape (3,), but must have 4 elements": lambda out: anyblas.ormqr(
+        a, x, x, out=out
+    ),
+    "unmqr: c has shape (4, 3), but must have 4 columns": lambda out: anyblas.unmqr(
+        a, x, a, side="R"
+    ),
+    "trtri: a has shape (4, 3), but must be square": lambda out: anyblas.trtri(a, uplo="L"),
     "matinv: a has shape (4, 3), but must be square": lambda out: anyblas.matinv(a),
     "getri: piv has shape (4,), but must end in (3,)": lambda out: anyblas.getri(
         a[:3], y.astype("i4")

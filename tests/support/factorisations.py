@@ -81,6 +81,16 @@ def assert_is_qr(a, qr, taus):
     assert_small(product - a, largest(exact(a)) * rows**0.5, a.dtype, steps + rows**0.5)
 
 
+def q_of(qr, taus):
+    """All of Q, as the product of its reflectors."""
+    (reflectors, _), rows = unpacked(qr), qr.shape[-2]
+    q = np.zeros((*qr.shape[:-2], rows, rows), reflectors.dtype) + np.eye(rows)
+    for k in reversed(range(taus.shape[-1])):
+        v = reflectors[..., k, None]
+        q -= exact(taus)[..., k, None, None] * v * (v.mT.conj() @ q)
+    return q
+
+
 def assert_fits(a, x, b):
     """The residual is orthogonal to the columns of a."""
     assert x.dtype == a.dtype

@@ -210,6 +210,12 @@ class Operand:
     def block(self, rows: range, columns: range) -> Operand:
         return self.part(-2, rows).part(-1, columns)
 
+    def row_blocks(self, numbers: range, height: int) -> Operand:
+        """Those of the matrices' blocks of rows, along a new last batch axis."""
+        *items, (_, down), across = self.axes
+        start = self.part(-2, range(numbers.start * height, numbers.stop * height))
+        return start.with_axes([*items, (len(numbers), height * down), (height, down), across])
+
     def conjugate(self) -> Operand:
         return replace(self, conjugated=not self.conjugated) if is_complex(self.dtype) else self
 

@@ -23,6 +23,8 @@ class Launch:
     #: Whether its groups may be placed while the previous launch ends. That hides the gap between
     #: the two, but piles the groups onto the units that are free first. See dialect.h.
     starts_early: bool = True
+    #: Whether all its groups must be resident at once, since they wait for each other. CUDA only.
+    cooperates: bool = False
 
     @property
     def memories(self) -> list[Memory]:

@@ -13,7 +13,7 @@ class Capability(StrEnum):
     FLOAT64 = auto()
     #: The threads of a warp can exchange registers.
     SHUFFLE = auto()
-    #: A group can wait for what an earlier group of its launch writes. See mailbox.cuh.
+    #: A group can wait for what another group of its launch writes. See mailbox.cuh.
     CHAINS = auto()
     #: The tensor cores and the asynchronous copies of gemm_mma.cu.
     MMA = auto()

@@ -30,6 +30,8 @@ _MOST_ARGUMENT_BYTES = 4096
 
 #: A CUlaunchAttribute that lets a kernel start before the previous one ends. See dialect.h.
 _EARLY_START = ctypes.create_string_buffer(struct.pack("=i4xi60x", 6, 1))
+#: And one that holds a kernel back until all its groups can be resident.
+_COOPERATIVE = ctypes.create_string_buffer(struct.pack("=i4xi60x", 2, 1))
 #: The records that no call is filling. A call that takes one needs no lock.
 _IDLE_RECORDS: list[tuple[Any, ...]] = []
 
@@ -96,7 +98,8 @@ def bind(
 def _header(launch: Launch, first_group: int, starts_early: bool, later_bytes: int) -> bytes:
     groups = min(launch.groups - first_group, MOST_GROUPS)
     sizes = groups, 1, 1, launch.group_size, 1, 1, launch.dynamic_local_bytes
-    attributes = ctypes.addressof(_EARLY_START), starts_early
+    attribute = _COOPERATIVE if launch.cooperates else _EARLY_START
+    attributes = ctypes.addressof(attribute), launch.cooperates or starts_early
     return _HEADER.pack(*sizes, *attributes, WORD_BYTES + later_bytes, first_group)
 
 

@@ -12,12 +12,12 @@ from anyblas._core.operand import Operand, Shape
 from anyblas._core.operation import AnyOperation, Operation
 from anyblas._core.structure import Storage, Structure
 from anyblas._core.workspace import Workspace
-from anyblas._families.cholesky.operations import CholeskySolve
+from anyblas._families.cholesky.operations import CholeskySolve, PositiveSolve
 from anyblas._families.gemm.operations import MatrixProduct, StructuredMatrixProduct
 from anyblas._families.gemv.operations import MatrixVector
 from anyblas._families.level1.operations import Copy
 from anyblas._families.lu.operations import LinearSolve, LUSolve
-from anyblas._families.qr.operations import LeastSquares
+from anyblas._families.qr.operations import LeastSquares, QProduct
 from anyblas._families.structured_mv.operations import StructuredProduct
 from anyblas._families.trsm.operations import MatrixSolve
 from anyblas._families.trsv.operations import Solve
@@ -159,8 +159,13 @@ def _structured_level_3(operation: Operation, workspace: Workspace) -> list[Oper
     return [operation if operation.out.shape[-2] <= _TINY_ORDER else _with_most_columns(operation)]
 
 
+def _q_product(product: QProduct, workspace: Workspace) -> list[Operation]:
+    return _structured_level_3(product, workspace) if product.c else [product]
+
+
 def _system(
-    solve: LinearSolve | LUSolve | CholeskySolve | LeastSquares, workspace: Workspace
+    solve: LinearSolve | LUSolve | PositiveSolve | CholeskySolve | LeastSquares,
+    workspace: Workspace,
 ) -> list[Operation]:
     """A shared matrix is factored once, and all its items get its info."""
     varying = "out", "b", "info"
@@ -184,5 +189,6 @@ _REWRITES: dict[type[Operation], Callable[[Any, Workspace], list[Operation]]] = 
     StructuredMatrixProduct: _structured_level_3,
     Solve: _solve,
     MatrixSolve: _structured_level_3,
-    **dict.fromkeys((LinearSolve, LUSolve, CholeskySolve, LeastSquares), _system),
+    QProduct: _q_product,
+    **dict.fromkeys((LinearSolve, LUSolve, PositiveSolve, CholeskySolve, LeastSquares), _system),
 }

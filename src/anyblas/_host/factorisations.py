@@ -11,10 +11,16 @@ from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Operand
 from anyblas._core.operation import AnyOperation
 from anyblas._core.structure import Kind
-from anyblas._families.cholesky.operations import Cholesky, CholeskySolve
+from anyblas._families.cholesky.operations import (
+    Cholesky,
+    CholeskyInverse,
+    CholeskySolve,
+    PositiveSolve,
+)
 from anyblas._families.lu.operations import LU, Inverse, LinearSolve, LUInverse, LUSolve
-from anyblas._families.qr.operations import QR, LeastSquares
-from anyblas._host import stacks
+from anyblas._families.qr.operations import QR, LeastSquares, QProduct
+from anyblas._families.trsm.operations import TriangleInverse
+from anyblas._host import householder, stacks
 from anyblas._host.executors import executor
 from anyblas._host.slots import Slots, Values
 
@@ -72,10 +78,6 @@ def _solve_lu(lu: Values, pivots: Values, x: Values) -> None:
     stacks.solve_triangle(lu, x, Kind.PLAIN, "U")
 
 
-def _identity(like: Values) -> Values:
-    return stacks.working_copy(np.broadcast_to(np.eye(like.shape[1], dtype=like.dtype), like.shape))
-
-
 @executor
 @_in_parts
 def lu(operation: LU, slots: Slots) -> None:
@@ -105,7 +107,7 @@ def lu_solve(solve: LUSolve, slots: Slots) -> None:
 @_in_parts
 def lu_inverse(operation: LUInverse, slots: Slots) -> None:
     factors = _copy(operation.lu, slots)
-    x = _identity(factors)
+    x = stacks.identity(factors)
     _solve_lu(factors, slots.view(operation.pivots) - operation.first_row, x)
     _finish(operation.out, x, operation.info, factors, slots)
 
@@ -114,7 +116,7 @@ def lu_inverse(operation: LUInverse, slots: Slots) -> None:
 @_in_parts
 def inverse(operation: Inverse, slots: Slots) -> None:
     a, pivots = stacks.factor_lu(slots.read(operation.a))
-    x = _identity(a)
+    x = stacks.identity(a)
     _solve_lu(a, pivots, x)
     _finish(operation.out, x, operation.info, a, slots)
 
@@ -134,26 +136,79 @@ def cholesky(operation: Cholesky, slots: Slots) -> None:
     a, out = _copy(operation.a, slots), slots.view(operation.out)
     stacks.factor_cholesky(a)
     if operation.info:
-        a[_report(operation.info, ~(a.diagonal(0, 1, 2).real > 0), slots)] = stacks.not_a_number(a)
-    if operation.fills_rest:
+        a[_report(operation.info, _is_not_positive(a), slots)] = stacks.not_a_number(a)
+    _write_lower(out, a, fills_rest=operation.fills_rest)
+
+
+def _is_not_positive(factor: Values) -> Values:
+    return ~(factor.diagonal(0, 1, 2).real > 0)
+
+
+def _write_lower(out: Values, a: Values, *, fills_rest: bool) -> None:
+    if fills_rest:
         out[...] = 0
     np.copyto(out, a, where=np.tri(a.shape[1], dtype=bool))
+
+
+def _solve_cholesky(factor: Values, x: Values) -> None:
+    stacks.solve_triangle(factor, x, Kind.PLAIN, "L")
+    stacks.solve_triangle(factor.mT.conj(), x, Kind.PLAIN, "U")
 
 
 @executor
 @_in_parts
 def cholesky_solve(solve: CholeskySolve, slots: Slots) -> None:
     factor, x = _copy(solve.factor, slots), _copy(solve.b, slots)
-    stacks.solve_triangle(factor, x, Kind.PLAIN, "L")
-    stacks.solve_triangle(factor.mT.conj(), x, Kind.PLAIN, "U")
+    _solve_cholesky(factor, x)
     slots.view(solve.out)[...] = x
 
 
 @executor
 @_in_parts
+def positive_solve(solve: PositiveSolve, slots: Slots) -> None:
+    factor, x = _copy(solve.a, slots), _copy(solve.b, slots)
+    stacks.factor_cholesky(factor)
+    _solve_cholesky(factor, x)
+    x[_report(solve.info, _is_not_positive(factor), slots)] = stacks.not_a_number(x)
+    slots.view(solve.out)[...] = x
+
+
+@executor
+@_in_parts
+def triangle_inverse(operation: TriangleInverse, slots: Slots) -> None:
+    a = _copy(operation.a, slots)
+    is_zero = (a.diagonal(0, 1, 2) == 0) & (operation.kind is not Kind.UNIT)
+    x = stacks.inverted_lower(a, operation.kind)
+    x[_report(operation.info, is_zero, slots)] = stacks.not_a_number(x)
+    _write_lower(slots.view(operation.out), x, fills_rest=operation.fills_rest)
+
+
+@executor
+@_in_parts
+def cholesky_inverse(operation: CholeskyInverse, slots: Slots) -> None:
+    factor = _copy(operation.factor, slots)
+    root = np.tril(stacks.inverted_lower(factor, Kind.PLAIN))
+    x = root.mT.conj() @ root
+    x = np.where(np.tri(x.shape[1], dtype=bool), x, x.mT.conj())
+    if np.iscomplexobj(x):
+        np.einsum("...ii->...i", x).imag = 0
+    _finish(operation.out, x, operation.info, factor, slots)
+
+
+@executor
+@_in_parts
 def qr(operation: QR, slots: Slots) -> None:
-    a, taus = stacks.factor_qr(slots.read(operation.a), operation.taus.shape[-1])
+    a, taus = householder.factor_qr(slots.read(operation.a), operation.taus.shape[-1])
     slots.view(operation.out)[...], slots.view(operation.taus)[...] = a, taus
+
+
+@executor
+@_in_parts
+def q_product(product: QProduct, slots: Slots) -> None:
+    out, taus = slots.view(product.out), slots.read(product.taus)
+    reflectors = slots.read(product.qr)[:, :, : taus.shape[1]]
+    c = product.c and slots.read(product.c)
+    out[...] = householder.times_q(reflectors, taus, c, out.shape[2], adjoint=product.adjoint)
 
 
 @executor
@@ -161,7 +216,7 @@ def qr(operation: QR, slots: Slots) -> None:
 def least_squares(fit: LeastSquares, slots: Slots) -> None:
     columns = fit.a.shape[-1]
     given = np.concatenate([slots.read(fit.a), slots.read(fit.b)], axis=-1)
-    both, _ = stacks.factor_qr(given, columns)
+    both, _ = householder.factor_qr(given, columns)
     if fit.qr:
         slots.view(fit.qr)[...] = both[:, :, :columns]
     r, x = both[:, :columns, :columns], both[:, :columns, columns:]

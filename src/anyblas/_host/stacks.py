@@ -1,4 +1,4 @@
-"""Factorisations, and solves in place, on a stack of matrices with one batch axis.
+"""LU and Cholesky factorisations, and solves in place, on a stack of matrices with one batch axis.
 
 For many small matrices each step is one NumPy call over the whole stack, which `working_copy` then
 lays out with the batch innermost. Otherwise LAPACK takes one matrix at a time. Its builds
@@ -10,8 +10,7 @@ from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from anyblas._core.structure import Kind, Structure
 from anyblas._core.types import DType
-from anyblas._host import summation
-from anyblas._host.arithmetic import divide, divide_by_real, has_extremes, largest_part, magnitudes
+from anyblas._host.arithmetic import divide, divide_by_real, has_extremes, magnitudes
 from anyblas._host.slots import Values
 from anyblas._host.substitution import has_extreme_diagonal, substitute
 
@@ -19,8 +18,6 @@ from anyblas._host.substitution import has_extreme_diagonal, substitute
 _SMALL = 400
 #: Up to this many matrices, Python traces each one's row swaps faster than NumPy makes them.
 _FEW = 32
-#: From this many columns, a tall matrix's QR is faster in recursive panels of this width.
-_PANEL = 32
 
 
 def is_many_small(stack: Values) -> bool:
@@ -36,6 +33,10 @@ def working_copy(stack: Values, dtype: DType | None = None) -> Values:
     if is_many_small(stack):
         return np.array(stack, dtype, order="F")
     return np.array(stack.mT, dtype, order="C").mT
+
+
+def identity(like: Values) -> Values:
+    return working_copy(np.broadcast_to(np.eye(*like.shape[1:], dtype=like.dtype), like.shape))
 
 
 def factor_lu(given: Values, *, exchanges: bool = True) -> tuple[Values, Values]:
@@ -126,6 +127,20 @@ def solve_triangle(a: Values, x: Values, kind: Kind, uplo: str) -> None:
             sides[...] = trsm(1, matrix, sides, lower=uplo == "L", diag=kind is Kind.UNIT)
 
 
+def inverted_lower(a: Values, kind: Kind) -> Values:
+    """The inverse of each lower triangle. What lies above it means nothing."""
+    x, structure = identity(a), Structure.full_triangle(kind, a.shape[-1], "L")
+    if is_many_small(a) or has_extreme_diagonal(a, structure).any():
+        solve_triangle(a, x, kind, "L")
+        return x
+    (trtri,) = get_lapack_funcs(("trtri",), (a,))
+    for matrix, inverse in zip(a, x, strict=True):
+        inverse[...], _ = trtri(matrix, lower=True, unitdiag=kind is Kind.UNIT)
+        if kind is Kind.UNIT:
+            np.fill_diagonal(inverse, 1)
+    return x
+
+
 def factor_cholesky(a: Values) -> None:
     """Of the lower triangle. A step that fails leaves a diagonal element that is not positive."""
     if is_many_small(a):
@@ -140,63 +155,3 @@ def factor_cholesky(a: Values) -> None:
         matrix[...], failure = potrf(matrix, lower=True, clean=False, overwrite_a=True)
         if failure:
             matrix[failure - 1, failure - 1] = np.nan
-
-
-def factor_qr(given: Values, steps: int) -> tuple[Values, Values]:
-    """Makes that many reflectors, and applies them to any further columns. Also returns the taus.
-
-    LAPACK's sums down the columns cannot be cut into blocks, so for a tall matrix in single
-    precision the results are in double.
-    """
-    rows, dtype = given.shape[1], given.dtype
-    is_tall = rows >= 2 * steps
-    is_widened = is_tall and summation.drifts(dtype, rows, summation.GEMV_BLOCK)
-    a = working_copy(given, summation.WIDER[dtype] if is_widened else dtype)
-    taus = np.zeros((len(a), steps), a.dtype)
-    if is_many_small(a) or not steps:
-        _qr_by_numpy(a, taus)
-        return a, taus
-    _qr_by_lapack(a, taus, is_recursive=is_widened and steps >= _PANEL)
-    has_overflowed = ~np.isfinite(a[:, :steps]).all(axis=(1, 2))
-    for i in np.flatnonzero(has_overflowed | has_extremes(a.diagonal(0, 1, 2)[:, :steps])):
-        if np.isfinite(given[i]).all():
-            a[i] = given[i]
-            _qr_by_numpy(a[i : i + 1], taus[i : i + 1])
-    return a, taus
-
-
-def _qr_by_lapack(a: Values, taus: Values, *, is_recursive: bool) -> None:
-    name, adjoint = ("unmqr", "C") if np.iscomplexobj(a) else ("ormqr", "T")
-    geqrf, geqrt, apply = get_lapack_funcs(("geqrf", "geqrt", name), (a,))
-    steps, room = taus.shape[1], 64 * a.shape[-1]
-    for matrix, tau in zip(a, taus, strict=True):
-        own, rest = matrix[:, :steps], matrix[:, steps:]
-        if is_recursive:
-            own[...], triangles, _ = geqrt(_PANEL, own, overwrite_a=True)
-            columns = np.arange(steps)
-            tau[...] = triangles[columns % _PANEL, columns]  # Each panel's are on a diagonal.
-        else:
-            own[...], tau[...], *_ = geqrf(own, room, overwrite_a=True)
-        if rest.size:
-            rest[...] = apply("L", adjoint, own, tau, rest, room, overwrite_c=True)[0]
-
-
-def _qr_by_numpy(a: Values, taus: Values) -> None:
-    for k in range(taus.shape[1]):
-        taus[:, k] = _reflect(a[:, k:, k:])
-
-
-def _reflect(a: Values) -> Values:
-    """Turns the first column into a reflector, and applies that to the others. Returns tau."""
-    column = a[:, :, :1]
-    is_needless = ~column[:, 1:].any(axis=1, keepdims=True) & (column[:, :1].imag == 0)
-    scale = np.where(is_needless, 1, largest_part(column).max(axis=1, keepdims=True))
-    scaled = divide_by_real(column, scale)
-    top, squares = scaled[:, :1], (scaled.real**2 + scaled.imag**2).sum(axis=1, keepdims=True)
-    beta = -np.copysign(np.sqrt(squares), top.real)
-    tau = np.where(is_needless, 0, (beta - top) / beta)
-    v = np.where(is_needless, 0, scaled / (top - beta))
-    v[:, 0] = 1
-    a[:, :, 1:] -= v * (tau.conj() * (v.conj() * a[:, :, 1:]).sum(axis=1, keepdims=True))
-    column[:, :1], column[:, 1:] = np.where(is_needless, top, beta * scale), v[:, 1:]
-    return tau[:, 0, 0]

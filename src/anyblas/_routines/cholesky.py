@@ -1,8 +1,14 @@
-"""Cholesky factorisations of positive definite matrices, and solves with their factors."""
+"""Cholesky factorisations of positive definite matrices, and their solutions and inverses."""
 
+from anyblas._core.operand import Operand
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
-from anyblas._families.cholesky.operations import Cholesky, CholeskySolve
+from anyblas._families.cholesky.operations import (
+    Cholesky,
+    CholeskyInverse,
+    CholeskySolve,
+    PositiveSolve,
+)
 from anyblas._routines import Array, First, Result, Uplo
 from anyblas._routines.solvers import Outs, info, matrices, sides_and_solution
 
@@ -30,6 +36,37 @@ def potrs(factor: First[Result], b: Array, *, uplo: Uplo, out: Array | None = No
     return _potrs.run((factor, b, out), uplo)
 
 
+def posv(a: First[Result], b: Array, *, uplo: Uplo, out: Outs = None) -> tuple[Result, Result]:
+    """(inverse(A) B, info), for a positive definite A. b may also be one vector.
+
+    Only the `uplo` triangle is read. `info` is as in `potrf`, and a failure gives NaN.
+
+    >>> posv([[4, np.nan], [2, 17]], [24, 172], uplo="L")[0]
+    array([ 1., 10.])
+    """
+    results: tuple[Array, Array] = _posv.run((a, b, *_posv.outs(out)), uplo)
+    return results
+
+
+def potri(factor: First[Result], *, uplo: Uplo, out: Outs = None) -> tuple[Result, Result]:
+    """(inverse(A), info), from the factor that `potrf` gives for A. Both triangles are written.
+
+    `info` is 0, or the number from 1 of the first zero on the diagonal, and then all is NaN.
+
+    >>> potri([[2, np.nan], [2, 1]], uplo="L")[0]
+    array([[ 1.25, -1.  ],
+           [-1.  ,  1.  ]])
+    """
+    results: tuple[Array, Array] = _potri.run((factor, *_potri.outs(out)), uplo)
+    return results
+
+
+def _lower(call: Call, name: str, uplo: object) -> Operand:
+    """The matrix, or the adjoint of an upper one. That serves a factor and a Hermitian A alike."""
+    a = matrices(call, name, square=True)
+    return a.transposed().conjugate() if call.flag("uplo", uplo, "LU") == "U" else a
+
+
 @routine("potrf", {"a": 2}, results=2)
 def _potrf(call: Call, uplo: object) -> Cholesky:
     a, is_upper = matrices(call, "a", square=True), call.flag("uplo", uplo, "LU") == "U"
@@ -41,6 +78,20 @@ def _potrf(call: Call, uplo: object) -> Cholesky:
 
 @routine("potrs", {"factor": 2, "b": 2}, rhs="b")
 def _potrs(call: Call, uplo: object) -> CholeskySolve:
-    factor, is_upper = matrices(call, "factor", square=True), call.flag("uplo", uplo, "LU") == "U"
+    factor = _lower(call, "factor", uplo)
     b, out = sides_and_solution(call, factor)
-    return CholeskySolve(out, factor.transposed().conjugate() if is_upper else factor, b)
+    return CholeskySolve(out, factor, b)
+
+
+@routine("posv", {"a": 2, "b": 2}, results=2, rhs="b")
+def _posv(call: Call, uplo: object) -> PositiveSolve:
+    a = _lower(call, "a", uplo)
+    b, out = sides_and_solution(call, a)
+    return PositiveSolve(out, a, b, info(call))
+
+
+@routine("potri", {"factor": 2}, results=2)
+def _potri(call: Call, uplo: object) -> CholeskyInverse:
+    factor = _lower(call, "factor", uplo)
+    out = call.result(factor.shape[-2:], like=call.operand("factor"))
+    return CholeskyInverse(out, factor, info(call))

@@ -6,7 +6,7 @@ from anyblas._core.operand import Operand
 from anyblas._core.types import INT32, SOLVER_TYPES
 from anyblas._dispatch.call import Call
 from anyblas._routines import Array
-from anyblas._routines.structures import order_of_square
+from anyblas._routines.structures import Multiplied, order_of_square
 
 #: The `out` of a routine with several results. An entry may be None.
 Outs: TypeAlias = tuple[Array | None, ...] | None
@@ -21,13 +21,9 @@ def matrices(call: Call, name: str, *, square: bool) -> Operand:
 
 def sides_and_solution(call: Call, a: Operand) -> tuple[Operand, Operand]:
     """b and the result x of a x = b, as matrices even where b is one vector."""
-    b, (rows, columns) = call.operand("b"), a.shape[-2:]
-    is_vector = b.rank < a.rank
-    if b.shape[-1 if is_vector else -2] != rows:
-        raise call.mismatch("b", f"have {rows} {'elements' if is_vector else 'rows'}")
-    if is_vector:
-        return b.as_column(), call.result((columns,)).as_column()
-    return b, call.result((columns, b.shape[-1]), like=b)
+    b, columns = Multiplied.of(call, "b", a.shape[-2], is_right=False), a.shape[-1]
+    core = (columns,) if b.is_vector else (columns, b.given.shape[-1])
+    return b.turned(b.given), b.turned(call.result(core, like=None if b.is_vector else b.given))
 
 
 def info(call: Call) -> Operand:

@@ -1,10 +1,9 @@
-"""Level 3: products and solves with a symmetric, Hermitian or triangular matrix.
+"""Level 3: products, solves and inverses with a symmetric, Hermitian or triangular matrix.
 
 Only the triangle `uplo` ("L" or "U") of `a` counts. It stands on the `side` ("L" or "R") of b.
 `precision` and `out_dtype` are as in `gemm`.
 """
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -13,10 +12,11 @@ from anyblas._core.structure import Kind, Storage, Structure
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import Routine, routine
 from anyblas._families.gemm.operations import StructuredMatrixProduct
-from anyblas._families.trsm.operations import MatrixSolve
+from anyblas._families.trsm.operations import MatrixSolve, TriangleInverse
 from anyblas._routines import Array, First, Precision, Result, Scalar, Side, Trans, Uplo
 from anyblas._routines.products import method_of, result_type
-from anyblas._routines.structures import order_of_square, switch, triangle
+from anyblas._routines.solvers import Outs, info, matrices
+from anyblas._routines.structures import Multiplied, order_of_square, triangle, triangle_kind
 
 
 def symm(
@@ -109,54 +109,44 @@ def trsm(
     return _trsm.run((a, b, alpha, out), uplo, trans, unit_diagonal, side)
 
 
-@dataclass(frozen=True)
-class _Sided:
-    """The two factors, as they are once the structured one stands on the left."""
+def trtri(
+    a: First[Result], *, uplo: Uplo, unit_diagonal: bool = False, out: Outs = None
+) -> tuple[Result, Result]:
+    """(inverse(A), info), where A is the triangle `uplo` of `a`.
 
-    a: Operand
-    structure: Structure
-    #: b as it was given, which the result is shaped like.
-    given: Operand
-    is_right: bool
-    is_vector: bool
+    Only that triangle is read and written. A new inverse has zeros in the other. `info` is 0, or
+    the number from 1 of the first zero on the diagonal, and then the triangle is NaN.
 
-    @staticmethod
-    def of(call: Call, kind: Kind, uplo: object, trans: object, side: object) -> "_Sided":
-        call.require_type()
-        is_right, flag = call.flag("side", side, "LR") == "R", call.flag("trans", trans, "NTC")
-        a, structure = triangle(call, "a", Storage.FULL, kind, uplo, order_of_square(call, "a"))
-        b, order = call.operand("b"), structure.rows
-        is_vector = b.rank < a.rank
-        if b.shape[-1 if is_right or is_vector else -2] != order:
-            lines = "elements" if is_vector else "columns" if is_right else "rows"
-            raise call.mismatch("b", f"have {order} {lines}")
-        if is_right != (flag != "N"):
-            a, structure = a.transposed(), structure.transposed()
-        return _Sided(a.conjugate() if flag == "C" else a, structure, b, is_right, is_vector)
+    >>> trtri([[1, np.nan], [2, 4]], uplo="L")[0]
+    array([[ 1.  ,  0.  ],
+           [-0.5 ,  0.25]])
+    """
+    results: tuple[Array, Array] = _trtri.run((a, *_trtri.outs(out)), uplo, unit_diagonal)
+    return results
 
-    @property
-    def core(self) -> tuple[int, ...]:
-        return self.given.shape[-1 if self.is_vector else -2 :]
 
-    @property
-    def b(self) -> Operand:
-        return self.turned(self.given)
-
-    def turned(self, like_b: Operand) -> Operand:
-        if self.is_vector:
-            return like_b.as_column()
-        return like_b.transposed() if self.is_right else like_b
+def _factors(
+    call: Call, kind: Kind, uplo: object, trans: object, side: object
+) -> tuple[Operand, Structure, Multiplied]:
+    """The structured one is as it is once it stands on the left."""
+    call.require_type()
+    is_right, flag = call.flag("side", side, "LR") == "R", call.flag("trans", trans, "NTC")
+    a, structure = triangle(call, "a", Storage.FULL, kind, uplo, order_of_square(call, "a"))
+    b = Multiplied.of(call, "b", structure.rows, is_right=is_right)
+    if is_right != (flag != "N"):
+        a, structure = a.transposed(), structure.transposed()
+    return a.conjugate() if flag == "C" else a, structure, b
 
 
 def _describe_mirrored(
     kind: Kind, call: Call, uplo: object, side: object, precision: object, out_dtype: object
 ) -> StructuredMatrixProduct:
-    sided, dtype = _Sided.of(call, kind, uplo, "N", side), result_type(call, out_dtype)
-    beta, c = call.added("c", sided.core, dtype)
-    out = sided.turned(call.result(sided.core, dtype, like=c or sided.given))
-    factors = call.scalar("alpha"), sided.a, sided.structure, sided.b
+    (a, structure, b), dtype = _factors(call, kind, uplo, "N", side), result_type(call, out_dtype)
+    beta, c = call.added("c", b.core, dtype)
+    out = b.result(call, dtype, like=c)
+    factors = call.scalar("alpha"), a, structure, b.turned(b.given)
     return StructuredMatrixProduct(
-        out, *factors, beta, c and sided.turned(c), method_of(call, precision)
+        out, *factors, beta, c and b.turned(c), method_of(call, precision)
     )
 
 
@@ -169,11 +159,6 @@ _symm = _mirrored("symm", Kind.SYMMETRIC)
 _hemm = _mirrored("hemm", Kind.HERMITIAN)
 
 
-def _triangular(call: Call, uplo: object, trans: object, unit: object, side: object) -> _Sided:
-    kind = Kind.UNIT if switch(call, "unit_diagonal", unit) else Kind.PLAIN
-    return _Sided.of(call, kind, uplo, trans, side)
-
-
 @routine("trmm", {"a": 2, "b": 2}, ("alpha",), rhs="b")
 def _trmm(
     call: Call,
@@ -184,9 +169,9 @@ def _trmm(
     precision: object,
     out_dtype: object,
 ) -> StructuredMatrixProduct:
-    sided = _triangular(call, uplo, trans, unit_diagonal, side)
-    out = sided.turned(call.result(sided.core, result_type(call, out_dtype), like=sided.given))
-    factors = call.scalar("alpha"), sided.a, sided.structure, sided.b
+    a, structure, b = _factors(call, triangle_kind(call, unit_diagonal), uplo, trans, side)
+    out = b.result(call, result_type(call, out_dtype))
+    factors = call.scalar("alpha"), a, structure, b.turned(b.given)
     return StructuredMatrixProduct(out, *factors, 0, None, method_of(call, precision))
 
 
@@ -194,6 +179,14 @@ def _trmm(
 def _trsm(
     call: Call, uplo: object, trans: object, unit_diagonal: object, side: object
 ) -> MatrixSolve:
-    sided = _triangular(call, uplo, trans, unit_diagonal, side)
-    out = sided.turned(call.result(sided.core, like=sided.given))
-    return MatrixSolve(out, call.scalar("alpha"), sided.a, sided.structure, sided.b)
+    a, structure, b = _factors(call, triangle_kind(call, unit_diagonal), uplo, trans, side)
+    return MatrixSolve(b.result(call), call.scalar("alpha"), a, structure, b.turned(b.given))
+
+
+@routine("trtri", {"a": 2}, results=2)
+def _trtri(call: Call, uplo: object, unit_diagonal: object) -> TriangleInverse:
+    a, kind = matrices(call, "a", square=True), triangle_kind(call, unit_diagonal)
+    out = call.result(a.shape[-2:], like=a)
+    if call.flag("uplo", uplo, "LU") == "U":
+        out, a = out.transposed(), a.transposed()
+    return TriangleInverse(out, a, kind, info(call), fills_rest=not call.has("out[0]"))

@@ -1,6 +1,7 @@
 """Reads a routine's structured matrix from its arguments."""
 
 import numbers
+from dataclasses import dataclass
 from math import floor, isqrt
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from anyblas._core.operand import Operand, Shape
 from anyblas._core.structure import Kind, Storage, Structure
+from anyblas._core.types import DType
 from anyblas._dispatch.call import Call
 
 
@@ -29,6 +31,43 @@ def triangle(
     else:
         operand = call.operand(name, stored_shape(storage, order))
     return operand, Structure.triangle(storage, kind, order, side, bands)
+
+
+@dataclass(frozen=True)
+class Multiplied:
+    """A matrix or one vector, which a square matrix multiplies from either side."""
+
+    #: As it was given, which the result is shaped like.
+    given: Operand
+    is_right: bool
+    is_vector: bool
+
+    @staticmethod
+    def of(call: Call, name: str, order: int, *, is_right: bool) -> "Multiplied":
+        given, is_vector = call.operand(name), call.ranks[name] == 1
+        if given.shape[-1 if is_right or is_vector else -2] != order:
+            lines = "elements" if is_vector else "columns" if is_right else "rows"
+            raise call.mismatch(name, f"have {order} {lines}")
+        return Multiplied(given, is_right, is_vector)
+
+    @property
+    def core(self) -> Shape:
+        return self.given.shape[-1 if self.is_vector else -2 :]
+
+    def turned(self, like_given: Operand) -> Operand:
+        """As it is once the square matrix stands on the left."""
+        if self.is_vector:
+            return like_given.as_column()
+        return like_given.transposed() if self.is_right else like_given
+
+    def result(
+        self, call: Call, dtype: DType | None = None, like: Operand | None = None
+    ) -> Operand:
+        return self.turned(call.result(self.core, dtype, like=like or self.given))
+
+
+def triangle_kind(call: Call, unit_diagonal: object) -> Kind:
+    return Kind.UNIT if switch(call, "unit_diagonal", unit_diagonal) else Kind.PLAIN
 
 
 def order_of_square(call: Call, name: str) -> int:

@@ -7,13 +7,13 @@ A, A^T or A^H as `trans` is "N", "T" or "C". A solve substitutes, and does not t
 from functools import partial
 
 from anyblas._core.operation import Operation
-from anyblas._core.structure import Kind, Storage
+from anyblas._core.structure import Storage
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import Routine, routine
 from anyblas._families.structured_mv.operations import StructuredProduct
 from anyblas._families.trsv.operations import Solve
 from anyblas._routines import Array, First, Result, Trans, Uplo
-from anyblas._routines.structures import switch, triangle
+from anyblas._routines.structures import triangle, triangle_kind
 
 
 def trmv(
@@ -123,7 +123,7 @@ def _describe(
 ) -> Operation:
     call.require_type()
     x, flag = call.operand("x"), call.flag("trans", trans, "NTC")
-    kind = Kind.UNIT if switch(call, "unit_diagonal", unit_diagonal) else Kind.PLAIN
+    kind = triangle_kind(call, unit_diagonal)
     a, structure = triangle(call, "a", storage, kind, uplo, x.shape[-1])
     a, out = a.conjugate() if flag == "C" else a, call.result(x.shape[-1:])
     if solves:

@@ -103,7 +103,8 @@ _SYSTEMS = (
     Sample(19),
     *(_large(n, batch=(count,)) for n, count in ((21, 257), (50, 257), (140, 2))),
 )
-_TALL = Sample(3, 1030), _large(12, m=5000)
+_TALL = Sample(3, 1030), _large(12, m=5000), _large(40, m=9000), _large(12, m=150_000)
+_PANELS = Sample(70, batch=(2,)), _large(600), _large(2100, orders="F")
 
 _ENTRIES = {
     "copy": Entry(_VECTOR, samples=(Sample(1001),)),
@@ -161,15 +162,21 @@ _ENTRIES = {
     "tpttr": Entry("packed:n", _LOWER),
     "trttp": Entry(_SQUARE, _LOWER, (Sample(70),)),
     "im2col": Entry("image:n", {"kernel_size": 2, "padding": 1}, (Sample(5),)),
-    "potrf": Entry(_SQUARE, _LOWER, _SYSTEMS, SOLVER_TYPES),
+    "potrf": Entry(_SQUARE, _LOWER, _SYSTEMS + _PANELS, SOLVER_TYPES),
     "potrs": Entry(f"{_SQUARE} dense:n,nrhs", _LOWER, types=SOLVER_TYPES),
-    "getrf": Entry("reversed:m,n", {}, _TALL, SOLVER_TYPES),
+    "posv": Entry(f"{_SQUARE} dense:n,nrhs", _LOWER, _SYSTEMS, SOLVER_TYPES),
+    "potri trtri": Entry(_SQUARE, _LOWER, _SYSTEMS[:2], SOLVER_TYPES),
+    "getrf": Entry("reversed:m,n", {}, _TALL + _PANELS, SOLVER_TYPES),
     "getrs": Entry(f"{_SQUARE} pivots:n dense:n,nrhs", types=SOLVER_TYPES),
     "getri": Entry(f"{_SQUARE} pivots:n", {}, _SYSTEMS, SOLVER_TYPES),
     "matinv": Entry("reversed:n,n", {}, _SYSTEMS, SOLVER_TYPES),
     "gesv": Entry("reversed:n,n dense:n,nrhs", {}, _SYSTEMS, SOLVER_TYPES),
-    "geqrf": Entry("dominant:m,n", {}, _TALL, SOLVER_TYPES),
-    "gels": Entry("dominant:m,n dense:m,nrhs", {}, _SYSTEMS, SOLVER_TYPES),
+    "geqrf": Entry("dominant:m,n", {}, _TALL + _PANELS, SOLVER_TYPES),
+    "gels": Entry("dominant:m,n dense:m,nrhs", {}, _SYSTEMS + _TALL, SOLVER_TYPES),
+    "orgqr": Entry("dominant:m,n small:n", types=SOLVER_TYPES),
+    "ungqr": Entry("dominant:m,n small:n", {}, _SYSTEMS[:2], SOLVER_TYPES),
+    "ormqr": Entry("dominant:m,n small:n dense:m,nrhs", types=SOLVER_TYPES),
+    "unmqr": Entry("dominant:m,n small:n dense:m,nrhs", {}, _TALL[:2], SOLVER_TYPES),
 }
 ENTRIES = {name: entry for names, entry in _ENTRIES.items() for name in names.split()}
 
@@ -224,6 +231,8 @@ def _values(layout: Layout, random: np.random.Generator) -> NDArray[Any]:
     match layout.kind:
         case "scalar" | "real" | "positive":
             return small + 2
+        case "small":
+            return (small + 2) / (4 * layout.shape[-1] or 1)
         case "rotation":
             return small * [0, 1, 1, 1, 1] - [1, 0, 0, 0, 0]
         case "band":

@@ -1,1 +1,1 @@
-"""potrf and potrs."""
+"""potrf, potrs, posv and potri."""

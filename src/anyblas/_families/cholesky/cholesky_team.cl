@@ -2,17 +2,50 @@
 //
 // A matrix that is not positive definite gets its `info` and NaN. Without `info` it only keeps an
 // element on the diagonal that is not positive. If it FILLS, it writes the other triangle's zeros.
+//
+// With RHS it solves A x = b instead. It then keeps the rows of U, as an LU factorisation would.
 
-#include "factorisation/distributed.h"
+#include "factorisation/back_substitution.h"
 
 #define HEIGHT (ROWS * TEAM_ROWS)
 #define TALLEST (HEIGHT > COLUMNS * TEAM_COLUMNS ? HEIGHT : COLUMNS * TEAM_COLUMNS)
 
 // Steps use the two columns in turn, and so need one barrier each.
-typedef struct ALIGNED(16) { value columns[2][(TALLEST + PACK - 1) / PACK * PACK]; } Room;
+typedef struct ALIGNED(16) {
+    value columns[2][(TALLEST + PACK - 1) / PACK * PACK];
+#if RHS
+    Exchange exchange;
+#endif
+} Room;
 
 // Whether any member's element (p, q) is in the lower triangle.
 DEVICE bool may_be_lower(int p, int q) { return (p + 1) * TEAM_ROWS > q * TEAM_COLUMNS; }
+
+// Whether any member's row p is that of a step for its column q.
+DEVICE bool may_be_pivot(int p, int q) {
+    return may_be_lower(p, q) && p * TEAM_ROWS < (q + 1) * TEAM_COLUMNS;
+}
+
+#if RHS
+
+// Takes the pivot's row from the right-hand sides below it.
+DEVICE void eliminate_sides(Part part, const value *factors, const int q, int k, const Member me,
+                            LOCAL Exchange *exchange) {
+    LOCAL value *sides = exchange->row[me.column].at;
+#pragma unroll
+    for (int e = 0; e < ROWS * RHS; e++)
+        if (may_be_pivot(e / RHS, q) && row_of(me, e / RHS) == k)
+            sides[e % RHS] = part[e / RHS][COLUMNS + e % RHS];
+    synchronize_team();
+#pragma unroll
+    for (int e = 0; e < ROWS * RHS; e++) {
+        const int p = e / RHS, s = COLUMNS + e % RHS;
+        if (may_be_lower(p, q) && row_of(me, p) > k)
+            part[p][s] = multiply_add(factors[p], sides[e % RHS], part[p][s]);
+    }
+}
+
+#endif
 
 // Step k, for which the members in column `owner` of the team have column q. Returns the pivot.
 DEVICE real eliminate(Part part, const int q, int owner, const Member me, LOCAL Room *room) {
@@ -31,15 +64,23 @@ DEVICE real eliminate(Part part, const int q, int owner, const Member me, LOCAL 
         const value below = TEAM_COLUMNS == 1 ? part[p][q] : column[row_of(me, p)];
         const value element = scale_by_real(reciprocal, below);
         factors[p] = scale_by_real(-reciprocal, element);
-        if (me.column == owner) part[p][q] = row_of(me, p) == k ? make_value(root, 0) : element;
+        if (RHS && row_of(me, p) <= k) factors[p] = zero();
+        if (!RHS && me.column == owner)
+            part[p][q] = row_of(me, p) == k ? make_value(root, 0) : element;
     }
+#if RHS
+    if (me.leads) keep_diagonal(&room->exchange, k, make_value(pivot, 0));
+    eliminate_sides(part, factors, q, k, me, &room->exchange);
+#endif
 #pragma unroll
     for (int j = q; j < COLUMNS; j++) {
         const value x = conjugate_if(true, column[column_of(me, j)]);
 #pragma unroll
-        for (int p = 0; p < ROWS; p++)
+        for (int p = 0; p < ROWS; p++) {
             if (may_be_lower(p, j) && (j > q || me.column > owner))
                 part[p][j] = multiply_add(factors[p], x, part[p][j]);
+            if (RHS && may_be_pivot(p, q) && row_of(me, p) == k) part[p][j] = x;
+        }
     }
     return pivot;
 }
@@ -63,12 +104,16 @@ KERNEL void cholesky_team(LAUNCH_PARAMETERS, TEAM_PARAMETERS) {
         }
     }
 
-    if (info && failure) spoil(part);
     int places[ROWS];
+#pragma unroll
+    for (int p = 0; p < ROWS; p++) places[p] = row_of(me, p);
+#if RHS
+    back_substitute(part, places, me, &rooms[me.team].own.exchange);
+#endif
+    if (info && failure) spoil(part);
 #pragma unroll
     for (int e = 0; e < ROWS * COLUMNS; e++) {
         const int p = e % ROWS, q = e / ROWS;
-        places[p] = row_of(me, p);
         if (!may_be_lower(p, q) || column_of(me, q) > places[p]) part[p][q] = zero();
     }
     store_part(part, places, 0, failure, TEAM_ARGUMENTS, me, &stage, !FILLS);

@@ -1,6 +1,6 @@
-"""Cholesky factorisation, and solves with its factor.
+"""Cholesky factorisation, and what follows from its factor.
 
-`info` is 0, or the number from 1 of the first step that failed. The factor is then NaN.
+`info` is 0, or the number from 1 of the first step that failed. The result is then NaN.
 """
 
 from anyblas._core.operand import Operand
@@ -29,3 +29,23 @@ class CholeskySolve(Operation):
 
     factor: Operand
     b: Operand
+
+
+class PositiveSolve(Operation):
+    """out = inverse(A) b, where A is Hermitian, and `a` has its lower triangle."""
+
+    OUTPUTS = ("out", "info")
+    IN_PLACE = ("b",)
+
+    a: Operand
+    b: Operand
+    info: Operand
+
+
+class CholeskyInverse(Operation):
+    """out = inverse(L L^H), in both triangles. It fails at a zero on L's diagonal."""
+
+    OUTPUTS = ("out", "info")
+
+    factor: Operand
+    info: Operand

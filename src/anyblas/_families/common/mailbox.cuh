@@ -1,8 +1,10 @@
-// How the groups of one launch take their places in a chain, and pass values down it.
+// How the groups of one launch pass values to each other.
 //
-// A group takes its place by ticket, so all that it waits for has already started. Values travel in
-// 64-bit words that each hold 32 of their bits and a mark of arrival. Such a word needs no fence.
-// The ticket counter and the mailbox must start as zeros.
+// Values travel in 64-bit words that each hold 32 of their bits and a mark of arrival. Such a word
+// needs no fence. The ticket counter and the mailbox must start as zeros.
+//
+// In a chain, a group takes its place by ticket, so all that it waits for has already started.
+// Groups that cooperate are all resident instead, and exchange values in rounds.
 
 #include "common/layout.h"
 
@@ -27,10 +29,10 @@ DEVICE int64 take_ticket(uint64 *tickets, const Layout layout) {
     return ticket;
 }
 
-DEVICE void post(volatile uint64 *mailbox, int64 place, value x) {
+DEVICE void post(volatile uint64 *mailbox, int64 place, value x, uint64 mark = ARRIVED) {
     const ValueParts both = {x};
 #pragma unroll
-    for (int w = 0; w < WORDS; w++) mailbox[place * WORDS + w] = ARRIVED | both.parts[w];
+    for (int w = 0; w < WORDS; w++) mailbox[place * WORDS + w] = mark | both.parts[w];
 }
 
 DEVICE Parcel peek(volatile uint64 *mailbox, int64 place) {
@@ -40,16 +42,54 @@ DEVICE Parcel peek(volatile uint64 *mailbox, int64 place) {
     return parcel;
 }
 
-// Waits for a value, starting from an earlier peek at it.
+// Returns whether all of the value has arrived.
+DEVICE bool unwrap(value *x, const Parcel parcel, uint64 mark) {
+    ValueParts both;
+#pragma unroll
+    for (int w = 0; w < WORDS; w++) both.parts[w] = parcel.words[w], mark &= parcel.words[w];
+    *x = both.whole;
+    return mark;
+}
+
+#ifdef PATIENCE
+
+// Waits for a value in a chain, starting from an earlier peek at it.
 DEVICE value receive(volatile uint64 *mailbox, int64 place, Parcel parcel, bool urgent) {
     while (true) {
-        ValueParts both;
-        uint64 arrived = ARRIVED;
-#pragma unroll
-        for (int w = 0; w < WORDS; w++) both.parts[w] = parcel.words[w], arrived &= parcel.words[w];
-        if (arrived) return both.whole;
+        value x;
+        if (unwrap(&x, parcel, ARRIVED)) return x;
         // Groups far behind the front would only be in the way of the one that is next.
         if (!urgent) __nanosleep(PATIENCE);
         parcel = peek(mailbox, place);
+    }
+}
+
+#endif
+
+// In each of at most 64 rounds, every group posts, and then waits for something from every other.
+// None can be two rounds ahead, so the rounds use two halves of the mailbox in turn.
+struct Round {
+    volatile uint64 *mailbox;
+    uint64 mark;
+};
+
+DEVICE Round round_of(uint64 *mailbox, int number, int values) {
+    return {mailbox + number % 2 * values * WORDS, ARRIVED << number / 2};
+}
+
+DEVICE void post_in(const Round round, int place, value x) {
+    post(round.mailbox, place, x, round.mark);
+}
+
+// Waits for COUNT values, whose reads are in flight together.
+template <int COUNT, typename Places>
+DEVICE void receive_in(value *found, const Round round, Places place_of) {
+    for (bool have_arrived = false; !have_arrived;) {
+        Parcel parcels[COUNT];
+#pragma unroll
+        for (int e = 0; e < COUNT; e++) parcels[e] = peek(round.mailbox, place_of(e));
+        have_arrived = true;
+#pragma unroll
+        for (int e = 0; e < COUNT; e++) have_arrived &= unwrap(&found[e], parcels[e], round.mark);
     }
 }

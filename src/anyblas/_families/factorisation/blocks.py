@@ -1,14 +1,12 @@
-"""What the blocked factorisations share: their halving, their tall panels, and `info`."""
+"""What the blocked factorisations share: their halving, their solves, and `info`."""
 
 from anyblas import _tuning
-from anyblas._core.arguments import Argument, Arguments, Batch
+from anyblas._core.arguments import Arguments, Batch
 from anyblas._core.operand import Operand
 from anyblas._core.plan import Launch
 from anyblas._core.structure import Kind, Structure
 from anyblas._core.target import Target
 from anyblas._families.common.sizes import fitted_group_size
-from anyblas._families.level1.operations import Copy
-from anyblas._families.planning import Steps
 from anyblas._families.trsm.operations import MatrixSolve
 
 
@@ -24,27 +22,6 @@ def triangular_solve(out: Operand, a: Operand, kind: Kind, uplo: str, b: Operand
     return MatrixSolve(out, 1, a, Structure.full_triangle(kind, a.shape[-1], uplo), b)
 
 
-def widest_tall_panel(a: Operand, target: Target) -> int:
-    return int(_tuning.parameters(target, a.dtype, "tall_panels")["widest"])
-
-
-def tall_panel(file: str, out: Operand, a: Operand, target: Target, **more: Argument) -> Steps:
-    """The factorisation of a narrow panel in global memory."""
-    if a.conjugated or not a.is_view_of(out):
-        yield Copy(out=out, x=a)
-    batch = Batch(out.shape[:-2], out.dtype)
-    size = fitted_group_size(_tuning.parameters(target, a.dtype, "tall_panels"), target)
-    constants = {"GROUP_SIZE": size, "WIDEST": widest_tall_panel(a, target)}
-    arguments: Arguments = {
-        "batch": batch,
-        "rows": out.shape[-2],
-        "columns": out.shape[-1],
-        "out": batch.memory(out),
-    }
-    kernel = batch.kernel(file, **constants)
-    yield Launch(kernel, batch.count, size, arguments | more)
-
-
 def find_info(
     info: Operand,
     factor: Operand,
@@ -52,6 +29,7 @@ def find_info(
     target: Target,
     *,
     positive: bool = False,
+    is_triangle: bool = False,
 ) -> Launch:
     """Find `info` from a factor's diagonal, and fill what a failure spoils with NaN."""
     batch = Batch(info.shape, factor.dtype)
@@ -66,6 +44,7 @@ def find_info(
         "spoiled": batch.memory(spoiled),
         "rows": rows,
         "columns": columns,
+        "is_triangle": is_triangle,
     }
     return Launch(
         batch.kernel("factorisation/info.cl", "find_info", GROUP_SIZE=size),

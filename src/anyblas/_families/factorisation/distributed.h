@@ -94,7 +94,7 @@ typedef struct { value unused; } Stage;
 
 #endif
 
-// Elements past the edges are zero, and so with `lower` are those above the diagonal.
+// Elements past the edges are zero, and so with `lower` are those above the matrix's diagonal.
 DEVICE void load_part(Part part, TEAM_PARAMETERS, const Member me, LOCAL Stage *stage,
                       const bool lower) {
 #if STAGED
@@ -112,7 +112,7 @@ DEVICE void load_part(Part part, TEAM_PARAMETERS, const Member me, LOCAL Stage *
         const bool in_a = q < COLUMNS;
         const int i = row_of(me, p), j = column_of(me, in_a ? q : q - COLUMNS);
         value x = zero();
-        if (i < me.rows && j < (in_a ? me.columns : me.nrhs) && (!lower || j <= i)) {
+        if (i < me.rows && j < (in_a ? me.columns : me.nrhs) && (!lower || !in_a || j <= i)) {
 #if STAGED
             x = in_a ? stage->matrices[staged_at(a_staging, me.team, i, j)]
                      : stage->rhs[staged_at(b_staging, me.team, i, j)];

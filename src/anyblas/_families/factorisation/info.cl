@@ -1,6 +1,6 @@
 // info = the number, from 1, of the first element of a diagonal that is zero, or with `positive`
-// that is not positive. It is 0 if there is none. Otherwise `spoiled` is filled with NaN, or with
-// `positive` its lower triangle is. A group takes each matrix.
+// that is not positive. It is 0 if there is none. Otherwise `spoiled` is filled with NaN, or
+// with `is_triangle` its lower triangle is. A group takes each matrix.
 
 #include "common/layout.h"
 
@@ -11,7 +11,8 @@ DEVICE Partial merge(Partial a, Partial b) { return min(a, b); }
 KERNEL void find_info(LAUNCH_PARAMETERS, Batch batch, GLOBAL int *info, Layout info_layout,
                       GLOBAL const value *diagonal, Layout diagonal_layout, int64 order,
                       int64 positive,
-                      GLOBAL value *spoiled, Layout spoiled_layout, int64 rows, int64 columns) {
+                      GLOBAL value *spoiled, Layout spoiled_layout, int64 rows, int64 columns,
+                      int64 is_triangle) {
     SHARED Partial room[GROUP_SIZE];
     const int64 item = enter_group(first_group);
     diagonal += locate(diagonal_layout, batch, item);
@@ -32,6 +33,6 @@ KERNEL void find_info(LAUNCH_PARAMETERS, Batch batch, GLOBAL int *info, Layout i
     for (int64 e = thread_index(); e < rows * columns; e += GROUP_SIZE) {
         int64 i = e;
         const int64 j = take_digit(&i, columns);
-        if (!positive || j <= i) spoiled[offset_in(spoiled_layout, i, j)] = not_a_number();
+        if (!is_triangle || j <= i) spoiled[offset_in(spoiled_layout, i, j)] = not_a_number();
     }
 }

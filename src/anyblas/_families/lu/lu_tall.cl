@@ -1,4 +1,4 @@
-// P A = L U in place, for a panel of at most WIDEST columns that is too tall for a team's
+// P A = L U in place, for a panel of at most WIDEST columns that is too tall for
 // registers. A group takes each panel, and a thread every GROUP_SIZE-th row.
 
 #include "common/divisor.h"

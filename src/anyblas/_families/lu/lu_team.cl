@@ -13,12 +13,6 @@
 
 #define SPAN_COLUMNS (SPAN / TEAM_COLUMNS)
 
-#if defined(__CUDACC__) && __CUDA_ARCH__ >= 800 && TEAM >= 32
-#define HAS_WARP_REDUCTIONS 1
-#else
-#define HAS_WARP_REDUCTIONS 0
-#endif
-
 typedef struct {
     Exchange exchange;
     int place;
@@ -31,19 +25,8 @@ typedef struct {
 
 // The best of the candidates of those that own the column. Other members may get anything.
 DEVICE int winning_place(Candidate best, bool owns, const Member me, LOCAL Room *room) {
-#if HAS_WARP_REDUCTIONS
-#pragma unroll
-    for (int shift = 8 * sizeof(real) - 32; shift >= 0; shift -= 32) {
-        const uint word = best.size >> shift;
-        owns &= __reduce_max_sync(~0u, owns ? word : 0) == word;
-    }
-    return __reduce_min_sync(~0u, owns ? best.place : ~0u);
-#elif defined(__CUDACC__)
-#pragma unroll
-    for (int distance = TEAM_ROWS / 2; distance > 0; distance /= 2)
-        best = better(best, {__shfl_xor_sync(~0u, best.size, distance),
-                             __shfl_xor_sync(~0u, best.place, distance)});
-    return best.place;
+#ifdef __CUDACC__
+    return best_in_warp(best, owns, TEAM_ROWS, TEAM >= 32).place;
 #else
     if (TEAM_ROWS == 1) return best.place;
     room->candidates[me.column][me.row] = best;

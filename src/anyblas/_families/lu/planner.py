@@ -1,12 +1,10 @@
 """Plans for LU factorisations, and for the solutions and inverses that come from them.
 
-What a team can hold is one launch. A larger matrix is halved, with products and triangular solves
-between the halves.
+What a team can hold is one launch. blocked.py has the rest.
 """
 
 from dataclasses import replace
 
-from anyblas._core.arguments import Arguments, Batch
 from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Operand
 from anyblas._core.plan import Launch
@@ -16,63 +14,30 @@ from anyblas._core.types import INT32
 from anyblas._core.workspace import Workspace
 from anyblas._families.factorisation.blocks import (
     find_info,
-    halves,
-    tall_panel,
     triangular_solve,
-    widest_tall_panel,
 )
-from anyblas._families.factorisation.teams import ByTeams, TeamKernel
-from anyblas._families.gemm.operations import MatrixProduct
+from anyblas._families.factorisation.teams import ByTeams
 from anyblas._families.level1.operations import Copy
+from anyblas._families.lu.blocked import TEAMS, blocked_lu, pivoting, wants_row_major
 from anyblas._families.lu.laswp import permuted
 from anyblas._families.lu.operations import LU, Inverse, LinearSolve, LUInverse, LUSolve
 from anyblas._families.planning import Steps, planner
 from anyblas._families.trsm.small import SmallSolve, Swaps, TriangleKind
 
-_TEAMS = TeamKernel("lu/lu_team.cl", "lu_team", rotates=True)
-
 
 @planner
 def plan_lu(lu: LU, target: Target, workspace: Workspace) -> Steps:
     lu = collapse_batch(lu, lu.out.rank - 2)
-    out, a, (rows, columns) = lu.out, lu.a, lu.a.shape[-2:]
-    teams = ByTeams(_TEAMS, out, a, min(rows, columns), lu.info)
-    pivoting = _pivoting(teams.batch, lu.pivots, lu.first_row, exchanges=lu.exchanges)
-    if out.size and (launch := teams.launch(target, pivoting, INVERTS=False)):
+    out, a = lu.out, lu.a
+    teams = ByTeams(TEAMS, out, a, min(a.shape[-2:]), lu.info)
+    arguments = pivoting(teams.batch, lu.pivots, lu.first_row, exchanges=lu.exchanges)
+    if out.size and (launch := teams.launch(target, arguments, INVERTS=False)):
         yield launch
         return
-    if out.size and columns <= min(rows, widest_tall_panel(a, target)):
-        yield from tall_panel("lu/lu_tall.cl", out, a, target, **pivoting)
-    elif out.size:
-        yield from _by_halves(lu, target, workspace)
+    if out.size:
+        yield from blocked_lu(lu, target, workspace)
     if lu.info:
         yield find_info(lu.info, out, None, target)
-
-
-def _pivoting(
-    batch: Batch, pivots: Operand | None = None, first_row: int = 0, *, exchanges: bool = True
-) -> Arguments:
-    return {"pivots": batch.memory(pivots), "first_row": first_row, "exchanges": exchanges}
-
-
-def _by_halves(lu: LU, target: Target, workspace: Workspace) -> Steps:
-    out, a, (rows, columns) = lu.out, lu.a, lu.a.shape[-2:]
-    left, right = (range(rows), range(rows, columns)) if columns > rows else halves(columns)
-    below, source = range(left.stop, rows), a
-    early, late = (lu.pivots and lu.pivots.part(-1, each) for each in (left, right))
-    yield replace(lu, out=out.part(-1, left), a=a.part(-1, left), pivots=early, info=None)
-    if lu.exchanges and early:
-        source, swapped = out, (out.part(-1, right), a.part(-1, right))
-        yield from permuted(*swapped, early, lu.first_row, target, workspace)
-
-    lower, upper, rest = out.block(below, left), out.block(left, right), out.block(below, right)
-    yield triangular_solve(upper, out.block(left, left), Kind.UNIT, "L", source.block(left, right))
-    if below:
-        yield MatrixProduct(rest, -1, lower, upper, 1, source.block(below, right))
-        first_row = lu.first_row + below.start
-        yield replace(lu, out=rest, a=rest, pivots=late, info=None, first_row=first_row)
-        if lu.exchanges and late:
-            yield from permuted(lower, lower, late, first_row, target, workspace)
 
 
 @planner
@@ -123,11 +88,11 @@ def plan_lu_inverse(inverse: LUInverse, target: Target, workspace: Workspace) ->
 def plan_inverse(inverse: Inverse, target: Target, workspace: Workspace) -> Steps:
     inverse = collapse_batch(inverse, inverse.out.rank - 2)
     out, a = inverse.out, inverse.a
-    teams = ByTeams(_TEAMS, out, a, a.shape[-1], inverse.info)
+    teams = ByTeams(TEAMS, out, a, a.shape[-1], inverse.info)
     if launch := _fused(teams, target, inverts=True):
         yield launch
         return
-    factoring, lu, pivots = _factoring(a, workspace)
+    factoring, lu, pivots = _factoring(a, target, workspace)
     yield factoring
     yield LUInverse(out, lu, pivots, inverse.info)
 
@@ -136,22 +101,24 @@ def plan_inverse(inverse: Inverse, target: Target, workspace: Workspace) -> Step
 def plan_linear_solve(solve: LinearSolve, target: Target, workspace: Workspace) -> Steps:
     solve = collapse_batch(solve, solve.out.rank - 2)
     out, a = solve.out, solve.a
-    teams = ByTeams(_TEAMS, out, a, a.shape[-1], solve.info, solve.b)
+    teams = ByTeams(TEAMS, out, a, a.shape[-1], solve.info, solve.b)
     if launch := _fused(teams, target, inverts=False):
         yield launch
         return
-    factoring, lu, pivots = _factoring(a, workspace)
+    factoring, lu, pivots = _factoring(a, target, workspace)
     yield factoring
     yield LUSolve(out, lu, pivots, solve.b)
     yield find_info(solve.info, lu, out, target)
 
 
 def _fused(teams: ByTeams, target: Target, *, inverts: bool) -> Launch | None:
-    return teams.launch(target, _pivoting(teams.batch), INVERTS=inverts) if teams.out.size else None
+    return teams.launch(target, pivoting(teams.batch), INVERTS=inverts) if teams.out.size else None
 
 
-def _factoring(a: Operand, workspace: Workspace) -> tuple[LU, Operand, Operand]:
+def _factoring(a: Operand, target: Target, workspace: Workspace) -> tuple[LU, Operand, Operand]:
     """The factorisation of each distinct matrix, and its results for the whole batch."""
     distinct = a.distinct_matrices()
-    lu, pivots = workspace.like(distinct), workspace.dense(distinct.shape[:-1], INT32)
+    is_turned = wants_row_major(a, target)
+    lu = workspace.packed(distinct.shape, a.dtype) if is_turned else workspace.like(distinct)
+    pivots = workspace.dense(distinct.shape[:-1], INT32)
     return LU(lu, distinct, pivots, None), lu.broadcast(a.shape), pivots.broadcast(a.shape[:-1])

@@ -1,1 +1,1 @@
-"""geqrf and gels."""
+"""geqrf, orgqr, ormqr and gels."""

@@ -31,3 +31,17 @@ class LeastSquares(Operation):
     info: Operand
     #: Where the factorisation is kept, as `QR` leaves it.
     qr: Operand | None = None
+
+
+class QProduct(Operation):
+    """out = Q c, or Q^H c, where Q is what the first columns of `qr` and `taus` stand for.
+
+    Without c, out is the first columns of Q, and there are at least as many as there are taus.
+    """
+
+    IN_PLACE = ("c",)
+
+    qr: Operand
+    taus: Operand
+    c: Operand | None
+    adjoint: bool = False

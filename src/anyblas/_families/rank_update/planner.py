@@ -33,11 +33,20 @@ def copy_part(out: Operand, x: Operand | None, part: Structure, target: Target) 
     return _update(batch, Matrix.of(out, part), source, None, False, target, part.kind)
 
 
-def expand_unit_lower(out: Operand, x: Operand, target: Target) -> list[Launch]:
-    """out = the unit lower trapezoid of x, with its ones and zeros."""
+def expand_part(out: Operand, x: Operand | None, part: Structure, target: Target) -> list[Launch]:
+    """The same, and the rest of `out` is filled with zeros."""
     batch = Batch(out.shape[:-2], out.dtype)
-    part = replace(Structure.general(*x.shape[-2:]), above=0)
-    return _update(batch, Matrix.of(out, part), Matrix.of(x, part), None, True, target, Kind.UNIT)
+    source = x and Matrix.of(x, part)
+    return _update(batch, Matrix.of(out, part), source, None, True, target, part.kind)
+
+
+def fill_identity(out: Operand, target: Target) -> list[Launch]:
+    return copy_part(out, None, replace(Structure.general(*out.shape[-2:]), kind=Kind.UNIT), target)
+
+
+def clear_above_diagonal(out: Operand, target: Target) -> list[Launch]:
+    lower = Structure.full_triangle(Kind.PLAIN, out.shape[-1], "L")
+    return copy_part(out, None, lower.rest(), target) if lower.rows > 1 else []
 
 
 @planner

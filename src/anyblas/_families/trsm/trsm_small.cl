@@ -12,6 +12,8 @@
 enum { ABSENT, STORED, UNIT, MIRRORED };
 enum { NEVER, BEFORE, AFTER };
 
+#define HAS_DIAGONAL (LOWER == STORED || UPPER == STORED)
+
 // The rows of the first block. The others are whole.
 #define LEADING ((N - 1) % BLOCK + 1)
 
@@ -128,7 +130,7 @@ KERNEL void trsm_small(LAUNCH_PARAMETERS, Batch batch,
     await_stages();
 
     const int items = smaller(ITEMS, batch.count - first_item);
-    if (LOWER == STORED || UPPER == STORED) {
+    if (HAS_DIAGONAL) {
         for (uint e = thread_index(); e < items * N; e += GROUP_SIZE)
             divisors[e / N][e % N] =
                 divisor_of(interpret(a_layout, as[staged_at(a_staging, e / N, e % N, e % N)]));
@@ -147,7 +149,8 @@ KERNEL void trsm_small(LAUNCH_PARAMETERS, Batch batch,
 #pragma unroll
         for (int i = N * INVERTS - 1; i >= 0; i--) {
             *x_at(system, i) = to_output(i == j ? one() : zero());
-            if (is_zero(from_input(system.a[staged_at(a_staging, 0, i, i)]))) failure = i + 1;
+            if (HAS_DIAGONAL && is_zero(from_input(system.a[staged_at(a_staging, 0, i, i)])))
+                failure = i + 1;
         }
         if (INVERTS && j == 0) info[locate(info_layout, batch, first_item + item)] = failure;
         if (SWAPS == BEFORE) failure |= !swap_rows(system, rows[item], first_row);
@@ -159,5 +162,14 @@ KERNEL void trsm_small(LAUNCH_PARAMETERS, Batch batch,
                 *x_at(system, i) = to_output(failure ? not_a_number() : zero());
     }
     synchronize_group();
+    if (INVERTS && UPPER != STORED) {  // The inverse has the same structure, whatever the rounding.
+        for (int i = 0; item < items && i <= j; i++) {
+            const value x = from_input(xs[staged_at(x_staging, item, j, i)]);
+            const value mirror = make_value(real_part(x), i == j ? 0 : -imaginary_part(x));
+            if (UPPER == MIRRORED || i < j)
+                xs[staged_at(x_staging, item, i, j)] = to_output(UPPER == ABSENT ? zero() : mirror);
+        }
+        synchronize_group();
+    }
     stage_out(xs, out, out_layout, batch, first_item, x_staging);
 }
