@@ -30,12 +30,18 @@ def test_docstring(name):
     assert not failures_in(getattr(anyblas, name).__doc__, {"np": np, **vars(anyblas)})
 
 
+@pytest.mark.parametrize("name", anyblas.linalg.__all__)
+def test_docstring_of_linalg(name):
+    if name != "LinAlgError":
+        assert not failures_in(getattr(anyblas.linalg, name).__doc__, vars(anyblas.linalg).copy())
+
+
 @pytest.mark.parametrize(
     "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda x: x.name
 )
 def test_page(page):
-    if page.name == "dask.md":
-        pytest.importorskip("dask")
+    for package in {"dask.md": ["dask"], "frameworks.md": ["torch", "jax"]}.get(page.name, ()):
+        pytest.importorskip(package)
     assert not failures_in(page.read_text(encoding="utf-8"), {})
 
 
@@ -68,6 +74,14 @@ def test_regression(stage):
     done = run_example("regression.py", *options)
     assert done.returncode == 0, done.stderr
     assert "agree with NumPy" in done.stdout
+
+
+@pytest.mark.slow
+def test_gaussian_process():
+    pytest.importorskip("torch")
+    done = run_example("gaussian_process.py", "--processes", "20", "--steps", "10")
+    assert done.returncode == 0, done.stderr
+    assert "The fits agree" in done.stdout
 
 
 def test_newton_schulz():

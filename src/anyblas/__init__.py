@@ -4,7 +4,7 @@ Work runs where the data lives. Leading axes are a batch. Only `out` is written,
 routine returns a new array of its first operand's library.
 """
 
-from anyblas import _transforms  # noqa: F401
+from anyblas import _transforms, linalg  # noqa: F401
 from anyblas._arrays.device_array import DeviceArray
 from anyblas._core.errors import DeviceError
 from anyblas._devices import devices
@@ -92,6 +92,7 @@ __all__ = [
     "im2col",
     "imax",
     "imin",
+    "linalg",
     "matinv",
     "nrm2",
     "orgqr",

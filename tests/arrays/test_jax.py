@@ -12,9 +12,9 @@ def test_an_out_is_refused():
         anyblas.copy(x, out=x)
 
 
-def test_a_tracer_is_refused():
-    with pytest.raises(TypeError, match="sum: x is a JAX tracer"):
-        jax.jit(anyblas.sum)(jax.numpy.ones(3))
+def test_a_transfer_refuses_a_tracer():
+    with pytest.raises(TypeError, match="to_host: x is a JAX tracer"):
+        jax.jit(anyblas.to_host)(jax.numpy.ones(3))
 
 
 def test_pending_work_is_waited_for_and_results_stay_on_the_device():

@@ -55,17 +55,19 @@ def test_a_write_bumps_the_version_and_a_read_does_not(device):
         assert anyblas.scal(z, 2, out=z).tolist() == [2, 2, 2]
 
 
-def test_a_tensor_that_requires_grad_is_refused_in_grad_mode_only(device):
+def test_a_transfer_refuses_a_tensor_that_requires_grad_in_grad_mode_only(device):
     weight = torch.nn.Parameter(torch.ones(3, device=device))
     with torch.no_grad():
-        assert anyblas.sum(weight).item() == 3
-    with pytest.raises(ValueError, match="sum: x requires grad"):
-        anyblas.sum(weight)
+        assert anyblas.to_host(weight).tolist() == [1, 1, 1]
+    with pytest.raises(ValueError, match="to_host: x requires grad"):
+        anyblas.to_host(weight)
+    with pytest.raises(ValueError, match="sum: x holds an item that requires grad"):
+        anyblas.sum([weight])
 
 
 def test_tensors_without_plain_memory_are_refused():
-    with pytest.raises(ValueError, match="sum: x is a tensor on meta"):
-        anyblas.sum(torch.ones(3, device="meta"))
+    with pytest.raises(ValueError, match="to_host: x is a tensor on meta"):
+        anyblas.to_host(torch.ones(3, device="meta"))
     with pytest.raises(ValueError, match="sum: x cannot be read"):
         anyblas.sum(torch.ones(3).to_sparse())
     with pytest.raises(TypeError, match=r"sum: x has type torch\.float8_e5m2"):
@@ -117,7 +119,8 @@ def test_a_flag_that_could_change_is_refused():
 
 
 def thrice(v):
-    return anyblas.scal(v, 2) + v
+    """A transfer works on memory, which no transform can follow."""
+    return torch.from_numpy(anyblas.to_host(anyblas.scal(v, 2))).to(v.device) + v
 
 
 @pytest.mark.slow
@@ -141,7 +144,7 @@ for backend in ("eager", "aot_eager"):
         expected[2] *= 2
         print(torch.equal(torch.compile(work, backend=backend)(x), expected + 4))
 try:
-    torch.compile(lambda x: anyblas.scal(x, 2), backend="eager", fullgraph=True)(x)
+    torch.compile(lambda x: anyblas.to_host(x), backend="eager", fullgraph=True)(x)
 except Exception as error:
     print("anyblas" in str(error))
 """
@@ -175,8 +178,7 @@ def faked(function, v):
         ("torch.fx", lambda v: torch.fx.symbolic_trace(thrice)),
         ("FakeTensorMode", lambda v: faked(thrice, v)),
         ("forward_ad", lambda v: dual_of(thrice, v)),
-        ("forward_ad", lambda v: dual_of(lambda dual: anyblas.scal(v, dual[0]), v)),
-        ("forward_ad", lambda v: dual_of(lambda dual: anyblas.scal(v, 2, out=dual), v)),
+        ("has a tangent", lambda v: dual_of(lambda dual: anyblas.scal(v, 2, out=dual), v)),
         ("forward_ad", lambda v: dual_of(lambda dual: anyblas.sum([dual]), v)),
         ("torch.func.jvp", lambda v: torch.func.jvp(thrice, (v,), (v,))),
         ("torch.func", lambda v: torch.func.vmap(thrice)(v[None])),
@@ -186,7 +188,7 @@ def faked(function, v):
 def test_a_transform_that_would_miss_the_work_is_refused_by_name(device, name, transformed):
     v = torch.ones(3, device=device)
     thrice(v)  # A call that is prepared must be refused too.
-    with pytest.raises((TypeError, ValueError), match=f"(scal|sum): .*{name}"):
+    with pytest.raises((TypeError, ValueError), match=f"(scal|sum|to_host): .*{name}"):
         transformed(v)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import anyblas
 from anyblas._devices.device import HOST
-from anyblas._tools.bench import cases, everyday
+from anyblas._tools.bench import cases, everyday, solvers, wall
 from anyblas._tools.bench.peers.peer import NoPeerError
 from tests.support.command import output_of, run
 from tests.support.kits import has_device
@@ -106,9 +106,22 @@ def test_bench_refuses_bad_options(arguments, message):
 
 @pytest.mark.parametrize("case", {x.routine: x for x in everyday.cases(0, on_host=True)}.values())
 def test_each_everyday_kind_agrees_with_its_peer(case, monkeypatch):
-    monkeypatch.setattr(everyday, "_SETTLING_SECONDS", 0)
+    monkeypatch.setattr(wall, "_SETTLING_SECONDS", 0)
     sizes = tuple(min(size, 70 - 9 * position) for position, size in enumerate(case.sizes))
     assert everyday.measure(replace(case, sizes=sizes), HOST).correct
+
+
+@pytest.mark.parametrize("case", {(x.group, x.routine): x for x in solvers.cases()}.values())
+def test_each_solver_agrees_with_its_peer(case, monkeypatch):
+    monkeypatch.setattr(wall, "_SETTLING_SECONDS", 0)
+    if library := {"gradients": "torch", "jax": "jax"}.get(case.group.split("-")[1]):
+        pytest.importorskip(library)
+    small = replace(
+        case,
+        sizes=tuple(min(x, 40 - 9 * i) for i, x in enumerate(case.sizes)),
+        count=min(case.count, 3),
+    )
+    assert solvers.measure(small, HOST).correct
 
 
 def test_a_seed_decides_the_everyday_sizes():

@@ -15,10 +15,10 @@ import numpy as np
 
 import anyblas
 from anyblas._core.operand import PACK_BYTES
-from anyblas._core.types import type_named
+from anyblas._core.types import SOLVER_TYPES, type_named
 from anyblas._devices import open_named
 from anyblas._families.common.sizes import round_up
-from anyblas._tools.catalogue import Example, example_of, samples_for
+from anyblas._tools.catalogue import Example, Sample, example_of, samples_for
 from tests.support.catalogue import assert_as_on_host
 
 
@@ -26,6 +26,9 @@ def examples(dtype, with_large):
     for name, sample in samples_for(dtype):
         if with_large or not sample.is_large:
             yield example_of(name, sample, dtype)
+    for order in (3, 140) if dtype in SOLVER_TYPES else ():
+        a = example_of("matinv", Sample(order, batch=(2,)), dtype).operands
+        yield Example(anyblas.linalg.slogdet, a, {})
     x = np.arange(90).reshape(2, 45).astype(dtype)
     yield Example(anyblas.scal, [x, np.array([2, 0], np.int32)], {})  # Its scalars are converted.
 

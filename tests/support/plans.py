@@ -14,6 +14,7 @@ from anyblas._classic import routines
 from anyblas._core.memos import forget_memos
 from anyblas._core.operand import Operand, dense_strides
 from anyblas._core.target import Capability, Target, cuda_capabilities
+from anyblas._core.types import SOLVER_TYPES
 from anyblas._devices import open_named
 from anyblas._devices.device import Accelerator
 from anyblas._tools.catalogue import ENTRIES, layouts_of, samples_for
@@ -104,6 +105,8 @@ def call_every_family(device, dtype):
         layouts = layouts_of(name, sample, dtype)
         operands = [device.array(each.dtype, *each.shape, order=each.order) for each in layouts]
         getattr(anyblas, name)(*operands, **ENTRIES[name].keywords | sample.keywords)
+    for order in (3, 200) if dtype in SOLVER_TYPES else ():
+        anyblas.linalg.slogdet(device.array(dtype, 300, order, order))
     x = device.array(dtype, 9)
     anyblas.axpy(x, x, alpha=device.array(np.int32))
     routines.quantise(device.array(np.int32, 9), device.array(np.uint8, 9), 1, 2, 3)

@@ -117,21 +117,35 @@ def _reader_for(kind: type) -> Callable[[Any], Reading]:
         return _read_complex
     if issubclass(kind, list | tuple):
         return _read_list
+    library = _library_of(kind)
+    return library.read if library else _read_by_protocol
+
+
+def _operand_reader_for(kind: type) -> Callable[[Any], Reading]:
+    library = _library_of(kind)
+    return library.operand_reader() if library and library.FRAMEWORK else READERS[kind]
+
+
+def _library_of(kind: type) -> Library | None:
     for base in kind.__mro__:
         module = _ADAPTERS.get(base.__module__.partition(".")[0])
         if module and adapter(module).reads(kind):
-            return adapter(module).read
-    return _read_by_protocol
+            return adapter(module)
+    return None
 
 
 class _Readers(dict[type, Callable[[Any], Reading]]):
+    def __init__(self, find: Callable[[type], Callable[[Any], Reading]]) -> None:
+        self._find = find
+
     def __missing__(self, kind: type) -> Callable[[Any], Reading]:
-        return self.setdefault(kind, _reader_for(kind))
+        return self.setdefault(kind, self._find(kind))
 
 
 #: How to read an argument, by its class. The form of a number is `float` or `complex`, and its
 #: value takes the place of an address. The form of None is None.
-READERS = _Readers()
+READERS = _Readers(_reader_for)
+OPERAND_READERS = _Readers(_operand_reader_for)
 
 
 def read_named(argument: Any, name: str) -> Reading:

@@ -1,5 +1,9 @@
-"""JAX arrays. JAX does not show its streams, so each call waits before and after its work."""
+"""JAX arrays. JAX does not show its streams, so work on their memory waits before and after.
 
+A routine on a GPU's arrays goes through XLA instead, with no wait. See `_transforms/jax`.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -7,10 +11,21 @@ import jax.numpy as jnp
 
 from anyblas._arrays.dlpack import DlpackLibrary
 from anyblas._arrays.library import Reading
+from anyblas._core.errors import RecordedError
 from anyblas._devices.device import Accelerator, Stream
 
 
+def _needs_xla(array: Any) -> bool:
+    first, *others = array.devices()
+    return bool(others) or first.platform != "cpu"
+
+
+class TracerError(RecordedError, TypeError):
+    pass
+
+
 class JaxLibrary(DlpackLibrary):
+    FRAMEWORK = "jax"
     ONLY_ORDER = "C"
 
     def reads(self, kind: type) -> bool:
@@ -18,10 +33,16 @@ class JaxLibrary(DlpackLibrary):
 
     def read(self, array: Any) -> Reading:
         if isinstance(array, jax.core.Tracer):
-            raise TypeError(
-                "is a JAX tracer, which has no memory. Call anyblas outside jit, grad and vmap"
-            )
+            raise TracerError("jax", "is a JAX tracer, which has no memory")
         return self.read_capsule(array, array.block_until_ready().__dlpack__())
+
+    def operand_reader(self) -> Callable[[Any], Reading]:
+        def read(array: Any) -> Reading:
+            if isinstance(array, jax.core.Tracer) or _needs_xla(array):
+                raise TracerError("jax", "is worked on by XLA")
+            return self.read(array)
+
+        return read
 
     def why_unwritable(self, flags: int) -> str:
         return "is a JAX array, which is immutable"

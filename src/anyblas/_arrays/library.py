@@ -55,6 +55,8 @@ class Library(ABC):
     NOTES_WRITES: ClassVar[bool] = False
     #: Whether its arrays are recipes for values, and so have no description.
     IS_LAZY: ClassVar[bool] = False
+    #: The package that may record calls on its arrays, if there is one. See `RecordedError`.
+    FRAMEWORK: ClassVar[str | None] = None
     #: The order of all its results, where it has only one.
     ONLY_ORDER: ClassVar[Order | None] = None
 
@@ -64,6 +66,10 @@ class Library(ABC):
 
     @abstractmethod
     def read(self, array: Any) -> Reading: ...
+
+    def operand_reader(self) -> Callable[[Any], Reading]:
+        """How a routine reads its arrays, where that differs from how a transfer does."""
+        return self.read
 
     @abstractmethod
     def describe(self, form: Any) -> Description: ...

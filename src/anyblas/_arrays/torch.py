@@ -4,11 +4,13 @@ from importlib import import_module
 from typing import Any
 
 import torch
+from torch._subclasses import FakeTensor
 from torch.autograd import forward_ad
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from anyblas._arrays.library import ON_AMD_GPU, Allocator, Description, Reading
 from anyblas._arrays.pooled import PooledLibrary
+from anyblas._core.errors import RecordedError
 from anyblas._core.memos import memo
 from anyblas._core.operand import PACK_BYTES, Operand, Order, Shape, dense_strides
 from anyblas._core.types import SCALAR_TYPES, DType, name_of, type_named
@@ -21,27 +23,40 @@ _is_jit_tracing = torch._C._is_tracing
 _is_transforming = torch._C._are_functorch_transforms_active
 
 
-def _refuse_transforms(tensor: Any) -> None:
-    """None of these would see anyblas's work, so each would give a wrong answer in silence."""
+def _recorded(reason: str) -> RecordedError:
+    return RecordedError("torch", reason)
+
+
+def _check_modes(tensor: Any) -> None:
+    """None of these would see work on the tensor's memory."""
     if _is_jit_tracing():
-        raise ValueError("is under torch.jit.trace, which cannot record anyblas's work")
+        raise _recorded("is under torch.jit.trace, which cannot record this")
     if import_module("torch.fx.experimental.proxy_tensor").get_proxy_mode():
-        raise ValueError("is under make_fx or torch.export, which cannot record anyblas's work")
+        raise _recorded("is under make_fx or torch.export, which cannot record this")
     if torch._guards.active_fake_mode():
-        raise ValueError("is under FakeTensorMode, in which results have no memory")
-    if forward_ad.unpack_dual(tensor).tangent is not None:
-        raise ValueError("has a tangent from forward_ad or torch.func.jvp, which would be lost")
+        raise _recorded("is under FakeTensorMode, in which results have no memory")
+    if not _is_wrapped(tensor) and forward_ad.unpack_dual(tensor).tangent is not None:
+        raise _recorded("has a tangent from forward_ad, which would be lost")
 
 
-def _why_without_memory(tensor: Any) -> str:
+def _is_wrapped(tensor: Any) -> bool:
+    functorch = torch._C._functorch
+    return bool(
+        functorch.is_functorch_wrapped_tensor(tensor) or functorch.is_legacy_batchedtensor(tensor)
+    )
+
+
+def _check_without_memory(tensor: Any) -> None:
+    """Only an empty tensor may have no address."""
     if type(tensor).__name__ == "DTensor":
-        return (
+        raise ValueError(
             "is a DTensor, whose elements are spread over processes. "
             "Pass its .to_local(), or its .full_tensor()"
         )
-    if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
-        return "is under a transform of torch.func, such as vmap, which anyblas cannot take part in"
-    return f"is a tensor on {tensor.device} that has no memory of its own"
+    if _is_wrapped(tensor):
+        raise _recorded("is under vmap, torch.func.jvp or their like, and so has no memory")
+    if tensor.numel() or tensor.untyped_storage().device.type == "meta":
+        raise _recorded(f"is a tensor on {tensor.device} that has no memory of its own")
 
 
 @memo
@@ -54,6 +69,7 @@ def _place_of(device: Any) -> Place:
 
 
 class TorchLibrary(PooledLibrary):
+    FRAMEWORK = "torch"
     NOTES_WRITES = True
     OUT_OF_MEMORY = torch.cuda.OutOfMemoryError
 
@@ -62,20 +78,20 @@ class TorchLibrary(PooledLibrary):
 
     def read(self, array: Any) -> Reading:
         if array.requires_grad and torch.is_grad_enabled():
-            raise ValueError(
-                "requires grad, and anyblas records no gradients. "
+            raise _recorded(
+                "requires grad, and this records no gradient. "
                 "Pass its .detach(), or call under torch.no_grad()"
             )
         if _is_jit_tracing() or is_in_torch_dispatch_mode() or forward_ad._current_level >= 0:
-            _refuse_transforms(array)
+            _check_modes(array)
         try:
             address = array.data_ptr()
         except RuntimeError:
-            if not torch._C._functorch.is_functorch_wrapped_tensor(array):
+            if not (_is_wrapped(array) or isinstance(array, FakeTensor)):
                 raise
             address = 0
-        if not address and array.numel():
-            raise ValueError(_why_without_memory(array))
+        if not address:
+            _check_without_memory(array)
         # Each of these questions costs a tenth of a microsecond or two, so the dearer are skipped.
         dtype = array.dtype
         form = (
@@ -92,13 +108,16 @@ class TorchLibrary(PooledLibrary):
 
     def describe(self, form: Any) -> Description:
         _, torch_type, shape, steps, residue, device, conjugated, negated = form
-        if torch_type not in _TYPE_NAMES:
-            raise TypeError(f"has type {torch_type}, which no routine takes")
-        place, dtype = _place_of(device), type_named(_TYPE_NAMES[torch_type])
+        dtype, place = self.type_of(torch_type), _place_of(device)
         shape, size = tuple(shape), dtype.itemsize
         strides = dense_strides(shape, size) if steps is None else tuple([size * x for x in steps])
         operand = Operand(0, dtype, shape, strides, 0, residue, conjugated, negated)
         return Description(place, operand)
+
+    def type_of(self, torch_type: Any) -> DType:
+        if torch_type not in _TYPE_NAMES:
+            raise TypeError(f"has type {torch_type}, which no routine takes")
+        return type_named(_TYPE_NAMES[torch_type])
 
     def allocator(self, shape: Shape, dtype: DType, order: Order, place: Place) -> Allocator:
         steps, torch_type = dense_strides(shape, 1, order), getattr(torch, name_of(dtype))

@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,14 +24,16 @@ from anyblas._routines import lu, matrix_product
 from anyblas._routines.solvers import matrices, sides_and_solution
 from anyblas._routines.transfers import to_host
 
+_routine = partial(routine, is_recordable=False)
+
 
 def _whole(call: Call) -> dict[str, Any]:
     return {"out": call.overwritten("out", call.batch), "x": call.operand("x")}
 
 
-_copy = routine("copy", {"x": 0})(lambda call: Copy(**_whole(call)))
-_convert = routine("convert", {"x": 0})(lambda call, added: Convert(**_whole(call), added=added))
-_quantise = routine("quantise", {"x": 0})(
+_copy = _routine("copy", {"x": 0})(lambda call: Copy(**_whole(call)))
+_convert = _routine("convert", {"x": 0})(lambda call, added: Convert(**_whole(call), added=added))
+_quantise = _routine("quantise", {"x": 0})(
     lambda call, bias, factor, shift: Quantise(
         **_whole(call), bias=bias, factor=factor, shift=shift
     )
@@ -46,7 +49,7 @@ def quantise(x: View, out: View, bias: int, factor: int, shift: int) -> None:
     _quantise.run((x, out), bias, factor, shift)
 
 
-@routine("gemm", {"a": 2, "b": 2})
+@_routine("gemm", {"a": 2, "b": 2})
 def _integer_product(call: Call) -> MatrixProduct:
     a, b = call.operand("a"), call.operand("b")
     return MatrixProduct(call.result((a.shape[0], b.shape[1])), 1, a, b, 0, None)
@@ -94,7 +97,7 @@ def reduce_into(result: View, reduce: Callable[..., Any], *vectors: View) -> Non
         convert(reduce(*vectors, out=start.temporary(made)), result)
 
 
-@routine("index", {"x": 1})
+@_routine("index", {"x": 1})
 def _index(call: Call, kind: Reduction, of_magnitudes: bool, first: int) -> Reduce:
     of_magnitudes |= is_complex(call.dtype)
     return Reduce(call.result((), INT32), kind, call.operand("x"), None, of_magnitudes, first)
@@ -106,7 +109,7 @@ def index_into(result: View, x: View, *, largest: bool, signed: bool = False, fi
     reduce_into(result, lambda x, out: _index.run((x, out), kind, not signed, first), x)
 
 
-@routine("rotg", {"a": 0, "b": 0}, results=4)
+@_routine("rotg", {"a": 0, "b": 0}, results=4)
 def _rotg(call: Call) -> Givens:
     c, s = call.result((), real_of(call.dtype), index=2), call.result((), index=3)
     z = call.result((), index=1) if call.has("out[1]") else None
@@ -120,7 +123,7 @@ def rotg(a: View, b: View, c: View, s: View) -> None:
     _rotg.run((a, b, a, None if a.operand.dtype.kind == "c" else b, c, s))
 
 
-@routine("im2col", {"image": 3})
+@_routine("im2col", {"image": 3})
 def _unfold(call: Call, down: Sliding, across: Sliding) -> Unfold:
     image, channels = call.operand("image"), call.operand("image").shape[0]
     shape = channels, down.taps * across.taps, down.places * across.places
@@ -131,7 +134,7 @@ def unfold(image: View, out: View, down: Sliding, across: Sliding) -> None:
     _unfold.run((image, out), down, across)
 
 
-@routine("gels", {"a": 2, "b": 2}, results=3)
+@_routine("gels", {"a": 2, "b": 2}, results=3)
 def gels(call: Call) -> LeastSquares:
     """gels, whose solution may be the first rows of b, and whose third result is the QR of a."""
     a = matrices(call, "a", square=False)

@@ -25,3 +25,18 @@ class GroupTooLargeError(DeviceError):
 
 class TemporaryTooLargeError(DeviceMemoryError):
     """A plan needs a temporary that is larger than any allocation of the device."""
+
+
+class RecordedError(ValueError):
+    """An array is more than its memory, since a framework records what is done to it.
+
+    A routine then hands the call to that framework. Anything else refuses it with this text.
+    """
+
+    def __init__(self, package: str, reason: str) -> None:
+        super().__init__(reason)
+        self.package = package
+
+
+class MixedTypesError(TypeError):
+    """Operands differ in type."""

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from typing import TypeAlias
 
-import numpy as np
-
 from anyblas._arrays.library import Description
-from anyblas._core.errors import DeviceError
+from anyblas._core.errors import DeviceError, MixedTypesError
 from anyblas._core.operand import Operand, Order, Scalar, Shape, dense_strides
 from anyblas._core.overlap import overlaps_itself
 from anyblas._core.records import record
@@ -26,7 +24,7 @@ from anyblas._dispatch.signature import Signature
 
 #: What an operand with so many axes of its own is called.
 _ITEMS = ("a number or an array", "a vector", "a matrix", "of shape (channels, height, width)")
-#: As many as NumPy can broadcast.
+#: As many as NumPy can broadcast on the host.
 _MOST_BATCH_AXES = 32
 
 
@@ -121,7 +119,7 @@ class Call:
         if operand.dtype != (dtype or self.dtype):
             source = "the result" if dtype else self.first.name
             raise self.refuse(
-                TypeError,
+                MixedTypesError,
                 f"{name} has type {operand.dtype}, but must have {dtype or self.dtype}, "
                 f"as {source} has. Nothing is promoted",
             )
@@ -310,15 +308,17 @@ class Call:
                     f"{name} has {len(batch)} batch axes, but may have at most {_MOST_BATCH_AXES}. "
                     "Merge some with reshape",
                 )
-        if len(distinct := {*batches.values()}) == 1:
-            return distinct.pop()
-        try:
-            return np.broadcast_shapes(*batches.values())
-        except ValueError:
-            shapes = ", ".join(f"{name} {batch}" for name, batch in batches.items())
-            raise self.refuse(
-                ValueError, f"the batch shapes must broadcast, but are {shapes}"
-            ) from None
+        # Under torch.compile a size is a symbol, which can be compared but not hashed or converted.
+        whole, *others = sorted(batches.values(), key=len, reverse=True)
+        for other in others:
+            if other == whole:
+                continue
+            pairs = [*zip(whole, (1,) * (len(whole) - len(other)) + other, strict=True)]
+            if any(own != 1 and size != 1 and own != size for size, own in pairs):
+                shapes = ", ".join(f"{name} {batch}" for name, batch in batches.items())
+                raise self.refuse(ValueError, f"the batch shapes must broadcast, but are {shapes}")
+            whole = tuple(own if size == 1 else size for size, own in pairs)
+        return whole
 
     def _check_realness(self, name: str, given_complex: bool, real: bool) -> None:
         if given_complex and (real or not is_complex(self.dtype)):

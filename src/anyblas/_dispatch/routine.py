@@ -7,11 +7,19 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial, wraps
 from typing import Any
 
-from anyblas._arrays import ABSENT, READERS, describe_named, read_named
+from anyblas._arrays import ABSENT, OPERAND_READERS, READERS, describe_named, read_named
 from anyblas._arrays.library import Library
+from anyblas._core.errors import MixedTypesError, RecordedError
 from anyblas._core.memos import CLEARERS, memo
+from anyblas._core.operand import Order
 from anyblas._core.operation import Operation
-from anyblas._core.tracing import DYNAMO, hidden_from_dynamo, is_dynamo_watching
+from anyblas._core.tracing import (
+    DYNAMO,
+    SHARED_FRAMES,
+    hidden_from_dynamo,
+    is_dynamo_tracing,
+    is_dynamo_watching,
+)
 from anyblas._dispatch.call import Call, Given
 from anyblas._dispatch.prepared import PreparedCall, Run
 from anyblas._dispatch.signature import Signature
@@ -28,28 +36,34 @@ _NO_CALL = None, (), None
 _REPEATED = object()
 #: The first routine of each name, which is the public one. A task names its routine so.
 ROUTINES: "dict[str, Routine]" = {}
+#: What imports the module that takes over a package's recorded calls. See `_transforms`.
+FRAMEWORKS: dict[str, Callable[[], Any]] = {}
 
 
 class Routine:
-    def __init__(self, signature: Signature, describe: Describe) -> None:
+    def __init__(
+        self, signature: Signature, describe: Describe, *, is_recordable: bool = False
+    ) -> None:
         self.signature = signature
         self.describe = describe
         ROUTINES.setdefault(signature.name, self)
+        #: Frameworks know only the routines of the array interface that are not transfers.
+        self.is_recordable = is_recordable
 
-    def run(self, arguments: Sequence[Any], *flags: Any) -> Any:
+    def run(self, arguments: Sequence[Any], *flags: Any, readers: Any = OPERAND_READERS) -> Any:
         """`arguments` are in the order of the signature's parameters."""
-        if DYNAMO in sys.modules and is_dynamo_watching():  # `untraced`, without its extra call.
-            return hidden_from_dynamo(self.run)(arguments, *flags)
+        if DYNAMO in sys.modules and is_dynamo_watching():
+            return self._run_under_dynamo(arguments, flags)
         forms, values, owners = [], [], []
         try:
             last = arguments[-1]
-            last_form, value, owner = READERS[type(last)](last)
+            last_form, value, owner = readers[type(last)](last)
             repeated = _REPEATED, value, owner
             for each in arguments:
                 if each is last:
                     form, value, owner = repeated
                 else:
-                    form, value, owner = ABSENT if each is None else READERS[type(each)](each)
+                    form, value, owner = ABSENT if each is None else readers[type(each)](each)
                 forms.append(form)
                 values.append(value)
                 owners.append(owner)
@@ -58,10 +72,32 @@ class Routine:
             if forms != latest_forms or flags not in latest_flags:
                 run = _prepare(self, flags, *forms)
                 _LATEST[self] = forms, {flags}, run
+        except RecordedError as error:
+            package = error.package
         except Exception:
             self._explain(arguments, flags)
             raise
-        return run(arguments, values, owners)
+        else:
+            try:
+                return run(arguments, values, owners)
+            except (
+                RecordedError
+            ) as error:  # Under some transforms, even a new result has no memory.
+                package = error.package
+        if readers is READERS or not self.is_recordable:
+            self._explain(arguments, flags)
+            raise ValueError(f"{self.signature.name}: it is under a transform of {package}")
+        results = FRAMEWORKS[package]().run(self, arguments, flags)
+        return (
+            self.run(arguments, *flags, readers=READERS) if results is NotImplemented else results
+        )
+
+    def _run_under_dynamo(self, arguments: Sequence[Any], flags: tuple[Any, ...]) -> Any:
+        if self.is_recordable and is_dynamo_tracing():
+            framework = FRAMEWORKS["torch"]()
+            if framework.is_traceable(arguments):
+                return framework.traced(self, arguments, flags)
+        return hidden_from_dynamo(self.run)(arguments, *flags)
 
     def outs(self, out: Any) -> Sequence[Any]:
         """The entries of `out`, for a routine with several results."""
@@ -84,9 +120,11 @@ class Routine:
         _, *flags = inspect.signature(self.describe).parameters.values()
         return [each.name for each in flags if each.kind is not each.KEYWORD_ONLY]
 
-    def infer(self, given: Mapping[str, Given], **flags: Any) -> tuple[Call, Operation]:
+    def infer(
+        self, given: Mapping[str, Given], only_order: Order | None = None, **flags: Any
+    ) -> tuple[Call, Operation]:
         """Check a call that has no memory. What is not given is None. See `Call.results`."""
-        call = Call(self.signature, [*map(given.get, self.signature.parameters)])
+        call = Call(self.signature, [*map(given.get, self.signature.parameters)], only_order)
         return call, self.describe(call, *map(flags.__getitem__, self.flag_names))
 
     def prepare(self, forms: Sequence[Any], flags: Sequence[Any]) -> PreparedCall:
@@ -115,6 +153,9 @@ class Routine:
         ]
         if not _is_hashable(flags):
             self.prepare(forms, flags)
+
+
+SHARED_FRAMES.extend((Routine.run, Routine._run_under_dynamo, Routine.outs))
 
 
 class Transform(Library):
@@ -147,7 +188,21 @@ def _prepare(routine: Routine, flags: tuple[Any, ...], *forms: Any) -> Run:
     for form in forms:
         if isinstance(form, tuple) and form[0].IS_LAZY:
             return partial(form[0].run, routine, dict(zip(routine.flag_names, flags, strict=True)))
-    return routine.prepare(forms, flags).runner()
+    try:
+        return routine.prepare(forms, flags).runner()
+    except MixedTypesError as error:
+        if not (isinstance(forms[0], tuple) and forms[0][0].FRAMEWORK == "torch"):
+            raise
+        return partial(_run_with_one_type, routine, flags, str(error))
+
+
+def _run_with_one_type(
+    routine: Routine, flags: tuple[Any, ...], complaint: str, arguments: Sequence[Any], *_: Any
+) -> Any:
+    """Whether autocast is on may change from call to call."""
+    if cast := FRAMEWORKS["torch"]().with_one_type(routine, arguments):
+        return routine.run(cast, *flags)
+    raise TypeError(complaint)
 
 
 def routine(
@@ -156,6 +211,10 @@ def routine(
     scalars: tuple[str, ...] = (),
     results: int = 1,
     rhs: str | None = None,
+    scalar_rank: int = 0,
+    *,
+    is_recordable: bool = True,
 ) -> Callable[[Describe], Routine]:
     """Make a routine of the function that describes its operation. See Signature."""
-    return lambda describe: Routine(Signature(name, operands, scalars, results, rhs), describe)
+    signature = Signature(name, operands, scalars, results, rhs, scalar_rank)
+    return lambda describe: Routine(signature, describe, is_recordable=is_recordable)

@@ -9,12 +9,15 @@ class Signature:
         scalars: tuple[str, ...] = (),
         results: int = 1,
         rhs: str | None = None,
+        scalar_rank: int = 0,
     ) -> None:
         self.name = name
         #: Each operand, with the number of its last axes that are not batch axes.
         self.operands = operands
         #: Numbers, or arrays that broadcast to the batch.
         self.scalars = scalars
+        #: The number of a scalar's last axes that are not batch axes.
+        self.scalar_rank = scalar_rank
         #: How many arrays it returns. Each has an entry of `out`.
         self.results = results
         #: The operand, if any, that holds right-hand sides: a matrix of them, or one vector.

@@ -7,6 +7,9 @@ import numpy as np
 from anyblas._core.types import DType
 from anyblas._host.slots import Values
 
+#: So many fractions near 1 have a product that float32 holds.
+_SAFE_FACTORS = 64
+
 
 def scale(factor: Values, x: Values, spare: Values | None = None) -> Values:
     """factor x. A real factor scales each part alone, so that an infinite part spreads no NaN.
@@ -74,6 +77,25 @@ def _divide_moderate(x: Values, divisor: Values) -> Values:
     """For any complex divisor, and an x that is not near an end of the range."""
     size = largest_part(divisor)
     return divide_by_real(np.asarray(x / divide_by_real(divisor, size)), size)
+
+
+def times_power_of_two(x: Values, exponents: Values) -> Values:
+    if not np.iscomplexobj(x):
+        return np.asarray(np.ldexp(x, exponents))
+    product = np.empty_like(x)
+    product.real, product.imag = np.ldexp(x.real, exponents), np.ldexp(x.imag, exponents)
+    return product
+
+
+def scaled_product(x: Values) -> tuple[Values, Values]:
+    """The product along the last axis, as a fraction and a power of two, which cannot overflow."""
+    exponent = np.zeros(x.shape[:-1], np.int32)
+    while True:
+        own = np.frexp(largest_part(x))[1]
+        x, exponent = times_power_of_two(x, -own), exponent + own.sum(axis=-1, dtype=np.int32)
+        if x.shape[-1] <= _SAFE_FACTORS:
+            return np.asarray(x.prod(axis=-1)), exponent
+        x = np.multiply.reduceat(x, range(0, x.shape[-1], _SAFE_FACTORS), axis=-1)
 
 
 def blend(alpha: Values, x: Values | None, beta: Values, y: Values | None, out: Values) -> None:

@@ -17,10 +17,19 @@ from anyblas._families.cholesky.operations import (
     CholeskySolve,
     PositiveSolve,
 )
-from anyblas._families.lu.operations import LU, Inverse, LinearSolve, LUInverse, LUSolve
-from anyblas._families.qr.operations import QR, LeastSquares, QProduct
-from anyblas._families.trsm.operations import TriangleInverse
+from anyblas._families.lu.operations import (
+    LU,
+    Determinant,
+    Inverse,
+    LinearSolve,
+    LUInverse,
+    LUSolve,
+    Permute,
+)
+from anyblas._families.qr.operations import QR, LeastSquares, QProduct, QRFactors
+from anyblas._families.trsm.operations import TriangleInverse, ZeroOnDiagonal
 from anyblas._host import householder, stacks
+from anyblas._host.arithmetic import divide_by_real, scaled_product, times_power_of_two
 from anyblas._host.executors import executor
 from anyblas._host.slots import Slots, Values
 
@@ -35,8 +44,8 @@ def _in_parts(
 
     @wraps(execute)
     def run(operation: AnyOperation, slots: Slots) -> None:
-        operation = collapse_batch(operation, operation.out.rank - 2)
-        *outer, count = operation.out.shape[:-2]
+        operation = collapse_batch(operation, len(operation.batch))
+        *outer, count = operation.batch
         largest = max(prod(each.shape[len(outer) + 1 :]) for each in operation.operands.values())
         step = max(1, _PART // max(largest, 1))
         if not outer and 0 < count <= step:
@@ -132,6 +141,36 @@ def linear_solve(solve: LinearSolve, slots: Slots) -> None:
 
 @executor
 @_in_parts
+def permute(operation: Permute, slots: Slots) -> None:
+    x = _copy(operation.x, slots)
+    stacks.permute(x, slots.view(operation.pivots), inverts=operation.inverts)
+    slots.view(operation.out)[...] = x
+
+
+@executor
+@_in_parts
+def determinant(operation: Determinant, slots: Slots) -> None:
+    lu, pivots = stacks.factor_lu(slots.read(operation.a))
+    diagonal = lu.diagonal(0, 1, 2)
+    fraction, exponent = scaled_product(
+        np.where(pivots == np.arange(lu.shape[1]), diagonal, -diagonal)
+    )
+    if operation.logarithm:
+        modulus = abs(fraction)
+        slots.view(operation.logarithm)[...] = np.log(modulus) + exponent * np.log(2)
+        sign = divide_by_real(fraction, modulus) if np.iscomplexobj(lu) else np.sign(fraction)
+    result = sign if operation.logarithm else times_power_of_two(fraction, exponent)
+    slots.view(operation.out)[...] = np.where(fraction == 0, 0, result)
+
+
+@executor
+@_in_parts
+def zero_on_diagonal(search: ZeroOnDiagonal, slots: Slots) -> None:
+    _report(search.out, slots.view(search.a).diagonal(0, 1, 2) == 0, slots)
+
+
+@executor
+@_in_parts
 def cholesky(operation: Cholesky, slots: Slots) -> None:
     a, out = _copy(operation.a, slots), slots.view(operation.out)
     stacks.factor_cholesky(a)
@@ -200,6 +239,17 @@ def cholesky_inverse(operation: CholeskyInverse, slots: Slots) -> None:
 def qr(operation: QR, slots: Slots) -> None:
     a, taus = householder.factor_qr(slots.read(operation.a), operation.taus.shape[-1])
     slots.view(operation.out)[...], slots.view(operation.taus)[...] = a, taus
+
+
+@executor
+@_in_parts
+def qr_factors(factors: QRFactors, slots: Slots) -> None:
+    steps, r = min(factors.a.shape[-2:]), slots.view(factors.out)
+    a, taus = householder.factor_qr(slots.read(factors.a), steps)
+    r[...] = np.triu(a[:, : r.shape[1]])
+    if factors.q:
+        q = householder.times_q(a[:, :, :steps], taus, None, r.shape[1], adjoint=False)
+        slots.view(factors.q)[...] = q
 
 
 @executor

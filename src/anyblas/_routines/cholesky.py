@@ -67,13 +67,15 @@ def _lower(call: Call, name: str, uplo: object) -> Operand:
     return a.transposed().conjugate() if call.flag("uplo", uplo, "LU") == "U" else a
 
 
-@routine("potrf", {"a": 2}, results=2)
-def _potrf(call: Call, uplo: object) -> Cholesky:
+def describe_cholesky(call: Call, uplo: object) -> Cholesky:
     a, is_upper = matrices(call, "a", square=True), call.flag("uplo", uplo, "LU") == "U"
     out = call.result(a.shape[-2:], like=a)
     if is_upper:  # A^T = U^T conj(U), which is a lower factorisation.
         out, a = out.transposed(), a.transposed()
     return Cholesky(out, a, info(call), fills_rest=not call.has("out[0]"))
+
+
+_potrf = routine("potrf", {"a": 2}, results=2)(describe_cholesky)
 
 
 @routine("potrs", {"factor": 2, "b": 2}, rhs="b")

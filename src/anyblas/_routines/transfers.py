@@ -101,7 +101,7 @@ def _check_out(out: Description, x: Description, *, is_array: bool) -> None:
         raise ValueError("to_host: out overlaps itself, but needs memory for each element")
 
 
-@routine("assignment", {"view": 0, "value": 0}, results=0)
+@routine("assignment", {"view": 0, "value": 0}, results=0, is_recordable=False)
 def _assignment(call: Call) -> Copy:
     view, value = call.overwritten("view", call.batch), call.operand("value")
     dtype = view.dtype if view.dtype in FLOATING_TYPES else _MOVED_AS[view.dtype.itemsize]

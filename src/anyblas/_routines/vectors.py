@@ -147,7 +147,7 @@ def _rot(call: Call) -> Rotate:
     return Rotate(**vectors, c=repeated(c, vectors["x"]), s=repeated(s, vectors["x"]))
 
 
-@routine("rotm", {"x": 1, "y": 1}, ("param",), results=2)
+@routine("rotm", {"x": 1, "y": 1}, ("param",), results=2, scalar_rank=1)
 def _rotm(call: Call) -> RotateModified:
     vectors = _pair(call)
     param = call.scalar_array("param", (5,), real=True)

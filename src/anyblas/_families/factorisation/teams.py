@@ -57,6 +57,8 @@ class TeamKernel(NamedTuple):
     rotates: bool = False
     #: Whether a team sums down its columns, which without shuffles takes local memory.
     sums_columns: bool = False
+    #: Unless it is named as the file.
+    entry: str | None = None
 
 
 @record
@@ -120,7 +122,7 @@ class ByTeams:
             "b": batch.memory(self.b),
             "info": batch.memory(self.info),
         }
-        kernel = batch.kernel(self.kernel.file, **constants)
+        kernel = batch.kernel(self.kernel.file, self.kernel.entry, **constants)
         return Launch(kernel, ceil_div(batch.count, items), size, shared | arguments)
 
     def _team(self, tuning: Tuning, target: Target, *, is_exact: bool) -> Team | None:

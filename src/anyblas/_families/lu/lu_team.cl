@@ -3,12 +3,13 @@
 // With RHS it goes on to the solution of A x = b. If it INVERTS, it eliminates above the diagonal
 // too, and so makes the inverse in the matrix's place, with each row still to be divided by its
 // pivot. Rows do not move until they are stored: each only knows the place that the swaps so far
-// have given it.
+// have given it. If it DETERMINES, it stores only the product of the pivots.
 //
 // The loop over the steps is rolled SPAN at a time, since compilers take seconds over the whole. A
 // member's columns in the span rotate, so that each in turn is at its front.
 
 #include "factorisation/back_substitution.h"
+#include "lu/determinant.h"
 #include "lu/pivots.h"
 
 #define SPAN_COLUMNS (SPAN / TEAM_COLUMNS)
@@ -111,18 +112,10 @@ DEVICE value eliminate(Part part, int *places, const int front, int turns, int o
     return pivot;
 }
 
-// `first_row` is the number by which the pivots call the matrix's first row.
-KERNEL void lu_team(LAUNCH_PARAMETERS, TEAM_PARAMETERS,
-                    GLOBAL int *pivots, Layout pivots_layout, int64 first_row, int64 exchanges) {
-    SHARED Stage stage;
-    SHARED PADDED(Room) rooms[ITEMS];
-    const int64 group = enter_group(first_group);
-    const Member me = join_team(group, batch, sizes);
-    LOCAL Room *room = &rooms[me.team].own;
-    Part part;
-    load_part(part, TEAM_ARGUMENTS, me, &stage, false);
-
-    int places[ROWS], columns[COLUMNS], failure = 0;
+// Makes all the steps, and returns the number from 1 of the first whose pivot is zero, or else 0.
+DEVICE int factor(Part part, int *places, Product *determinant, bool exchanges, const Member me,
+                  LOCAL Room *room) {
+    int failure = 0;
 #pragma unroll
     for (int p = 0; p < ROWS; p++) places[p] = row_of(me, p);
 #pragma unroll
@@ -136,11 +129,49 @@ KERNEL void lu_team(LAUNCH_PARAMETERS, TEAM_PARAMETERS,
                 const value pivot =
                     eliminate(part, places, front, turns, owner, exchanges, me, room);
                 if (is_zero(pivot) && !failure) failure = k + 1;
+                if (determinant && me.leads) {
+                    const value signed_pivot = room->pivots[k] == k ? pivot : negate(pivot);
+                    *determinant = times(*determinant, product_of(signed_pivot));
+                }
             }
             rotate_span(part, front);
         }
     }
+    return failure;
+}
 
+#ifdef DETERMINES
+
+KERNEL void lu_determinant(LAUNCH_PARAMETERS, TEAM_PARAMETERS, DETERMINANT_PARAMETERS) {
+    SHARED Stage stage;
+    SHARED PADDED(Room) rooms[ITEMS];
+    const int64 group = enter_group(first_group);
+    const Member me = join_team(group, batch, sizes);
+    Part part;
+    load_part(part, TEAM_ARGUMENTS, me, &stage, false);
+    int places[ROWS];
+    Product determinant = product_of(one());
+    factor(part, places, &determinant, true, me, &rooms[me.team].own);
+    if (me.has_item && me.leads)
+        store_determinant(determinant, batch, me.item, determinants, determinants_layout,
+                          logarithms, logarithms_layout);
+}
+
+#else
+
+// `first_row` is the number by which the pivots call the matrix's first row.
+KERNEL void lu_team(LAUNCH_PARAMETERS, TEAM_PARAMETERS,
+                    GLOBAL int *pivots, Layout pivots_layout, int64 first_row, int64 exchanges) {
+    SHARED Stage stage;
+    SHARED PADDED(Room) rooms[ITEMS];
+    const int64 group = enter_group(first_group);
+    const Member me = join_team(group, batch, sizes);
+    LOCAL Room *room = &rooms[me.team].own;
+    Part part;
+    load_part(part, TEAM_ARGUMENTS, me, &stage, false);
+
+    int places[ROWS], columns[COLUMNS];
+    int failure = factor(part, places, 0, exchanges, me, room);
     if (RHS) failure = back_substitute(part, places, me, &room->exchange);
 #if INVERTS
     prepare_divisors(&room->exchange, me);
@@ -161,3 +192,5 @@ KERNEL void lu_team(LAUNCH_PARAMETERS, TEAM_PARAMETERS,
             rooms[team].own.pivots[k] + first_row;
     }
 }
+
+#endif

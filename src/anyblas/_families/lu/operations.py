@@ -66,3 +66,21 @@ class LinearSolve(Operation):
     a: Operand
     b: Operand
     info: Operand
+
+
+class Determinant(Operation):
+    """out = det(a). With `logarithm`, which gets that of its modulus, out is only its sign."""
+
+    OUTPUTS = ("out", "logarithm")
+    ITEM_RANK = 0
+
+    a: Operand
+    logarithm: Operand | None = None
+
+
+class Permute(Operation):
+    """out = x with its rows swapped as the pivots say, or with `inverts` swapped back."""
+
+    x: Operand
+    pivots: Operand
+    inverts: bool

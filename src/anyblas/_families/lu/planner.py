@@ -5,6 +5,8 @@ What a team can hold is one launch. blocked.py has the rest.
 
 from dataclasses import replace
 
+from anyblas import _tuning
+from anyblas._core.arguments import Arguments, Batch
 from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Operand
 from anyblas._core.plan import Launch
@@ -12,6 +14,7 @@ from anyblas._core.structure import Kind
 from anyblas._core.target import Target
 from anyblas._core.types import INT32
 from anyblas._core.workspace import Workspace
+from anyblas._families.common.sizes import fitted_group_size
 from anyblas._families.factorisation.blocks import (
     find_info,
     triangular_solve,
@@ -20,7 +23,15 @@ from anyblas._families.factorisation.teams import ByTeams
 from anyblas._families.level1.operations import Copy
 from anyblas._families.lu.blocked import TEAMS, blocked_lu, pivoting, wants_row_major
 from anyblas._families.lu.laswp import permuted
-from anyblas._families.lu.operations import LU, Inverse, LinearSolve, LUInverse, LUSolve
+from anyblas._families.lu.operations import (
+    LU,
+    Determinant,
+    Inverse,
+    LinearSolve,
+    LUInverse,
+    LUSolve,
+    Permute,
+)
 from anyblas._families.planning import Steps, planner
 from anyblas._families.trsm.small import SmallSolve, Swaps, TriangleKind
 
@@ -109,6 +120,35 @@ def plan_linear_solve(solve: LinearSolve, target: Target, workspace: Workspace) 
     yield factoring
     yield LUSolve(out, lu, pivots, solve.b)
     yield find_info(solve.info, lu, out, target)
+
+
+@planner
+def plan_permute(permute: Permute, target: Target, workspace: Workspace) -> Steps:
+    permute = collapse_batch(permute, permute.out.rank - 2)
+    out, x, pivots = permute.out, permute.x, permute.pivots
+    yield from permuted(out, x, pivots, 0, target, workspace, inverts=permute.inverts)
+
+
+@planner
+def plan_determinant(determinant: Determinant, target: Target, workspace: Workspace) -> Steps:
+    determinant = collapse_batch(determinant, determinant.out.rank)
+    a, batch = determinant.a, Batch(determinant.batch, determinant.a.dtype)
+    results: Arguments = {
+        "determinants": batch.memory(determinant.out),
+        "logarithms": batch.memory(determinant.logarithm),
+    }
+    teams = ByTeams(TEAMS._replace(entry="lu_determinant"), a, a, a.shape[-1])
+    if a.size and (launch := teams.launch(target, results, INVERTS=False, DETERMINES=True)):
+        yield launch
+        return
+    factoring, lu, pivots = _factoring(a, target, workspace)
+    yield factoring
+    size = fitted_group_size(_tuning.parameters(target, a.dtype, "info"), target)
+    factors: Arguments = {"lu": batch.memory(lu), "pivots": batch.memory(pivots)}
+    kernel = batch.kernel("lu/determinant.cl", GROUP_SIZE=size)
+    yield Launch(
+        kernel, batch.count, size, {"batch": batch, "order": a.shape[-1], **factors, **results}
+    )
 
 
 def _fused(teams: ByTeams, target: Target, *, inverts: bool) -> Launch | None:

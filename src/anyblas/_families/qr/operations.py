@@ -45,3 +45,12 @@ class QProduct(Operation):
     taus: Operand
     c: Operand | None
     adjoint: bool = False
+
+
+class QRFactors(Operation):
+    """a = q out, where `out` is R with its zeros, and q has a column for each of its rows."""
+
+    OUTPUTS = ("out", "q")
+
+    a: Operand
+    q: Operand | None

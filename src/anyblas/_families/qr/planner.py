@@ -4,12 +4,14 @@ What a team can hold is one launch. A larger matrix is cut into panels, and the 
 are applied to the columns after it.
 """
 
+from dataclasses import replace
+
 from anyblas import _tuning
 from anyblas._core.arguments import Arguments, Batch
 from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Operand
 from anyblas._core.plan import Launch
-from anyblas._core.structure import Kind
+from anyblas._core.structure import Kind, Structure
 from anyblas._core.target import Target
 from anyblas._core.workspace import Workspace
 from anyblas._families.common.mailbox import can_cooperate, cooperating
@@ -18,9 +20,10 @@ from anyblas._families.factorisation.blocks import find_info, halves, triangular
 from anyblas._families.factorisation.teams import ByTeams, TeamKernel
 from anyblas._families.level1.operations import Copy
 from anyblas._families.planning import Step, Steps, planner
-from anyblas._families.qr.operations import QR, LeastSquares, QProduct
+from anyblas._families.qr.operations import QR, LeastSquares, QProduct, QRFactors
 from anyblas._families.qr.panels import factor_blocks, narrowest_block
 from anyblas._families.qr.tree import shortened_fit, side_by_side, tree_panel, widest_tree_panel
+from anyblas._families.rank_update.planner import expand_part
 
 _TEAMS = TeamKernel("qr/qr_team.cl", "qr_team", sums_columns=True)
 
@@ -94,6 +97,19 @@ def _panel(qr: QR, target: Target, workspace: Workspace) -> list[Step]:
     if steps == a.shape[-1] <= widest_tree_panel(a, target):
         return tree_panel(qr, block, target, workspace)
     return []
+
+
+@planner
+def plan_qr_factors(factors: QRFactors, target: Target, workspace: Workspace) -> Steps:
+    factors = collapse_batch(factors, factors.out.rank - 2)
+    r, a, (*items, rows, columns) = factors.out, factors.a, factors.a.shape
+    qr, taus = workspace.like(a), workspace.dense((*items, min(rows, columns)), a.dtype)
+    yield QR(qr, a, taus)
+    if r.size:
+        upper = replace(Structure.general(*r.shape[-2:]), below=0)
+        yield from expand_part(r, qr.part(-2, range(r.shape[-2])), upper, target)
+    if factors.q:
+        yield QProduct(factors.q, qr, taus, None)
 
 
 @planner

@@ -11,7 +11,7 @@ from anyblas._core.workspace import Workspace
 from anyblas._families.factorisation.blocks import find_info, halves, triangular_solve
 from anyblas._families.planning import Steps, planner
 from anyblas._families.rank_update.planner import clear_above_diagonal, copy_part, fill_identity
-from anyblas._families.trsm.operations import TriangleInverse
+from anyblas._families.trsm.operations import TriangleInverse, ZeroOnDiagonal
 from anyblas._families.trsm.small import SmallSolve, TriangleKind
 
 
@@ -34,6 +34,12 @@ def plan_triangle_inverse(inverse: TriangleInverse, target: Target, workspace: W
         yield from clear_above_diagonal(out, target)
     diagonal = a.part(-1, range(0)) if is_unit else a
     yield find_info(inverse.info, diagonal, out, target, is_triangle=True)
+
+
+@planner
+def plan_zero_on_diagonal(search: ZeroOnDiagonal, target: Target, workspace: Workspace) -> Steps:
+    search = collapse_batch(search, search.out.rank)
+    yield find_info(search.out, search.a, None, target)
 
 
 def _lower_part(a: Operand) -> Structure:

@@ -29,3 +29,11 @@ class TriangleInverse(Operation):
     info: Operand
     #: Whether the upper triangle of `out` is written, with zeros.
     fills_rest: bool
+
+
+class ZeroOnDiagonal(Operation):
+    """out = the number from 1 of the first zero on the diagonal of a, or else 0."""
+
+    ITEM_RANK = 0
+
+    a: Operand

@@ -5,12 +5,10 @@ and each call makes its own result.
 """
 
 import random
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 from math import exp, log
-from statistics import median
 from typing import Any
 
 import numpy as np
@@ -24,6 +22,7 @@ from anyblas._tools.bench.pytorch import require_cuda
 from anyblas._tools.bench.report import Measurement, Results
 from anyblas._tools.bench.runner import model_of
 from anyblas._tools.bench.subject import tolerance
+from anyblas._tools.bench.wall import largest_difference, median_times
 
 GROUP = "everyday"
 #: The range of each kind of size. A size is drawn evenly on a logarithmic scale.
@@ -40,9 +39,7 @@ _RANGES = {
 }
 #: A CPU's widths, counts and points are this many times smaller.
 _SHRINKING = {"width": 4, "many": 2, "large": 2, "batch": 2, "points": 4}
-_DRAWS, _RUNS = 3, 5
-#: NumPy and SciPy each have a BLAS, whose threads spin after a call and would slow the other's.
-_SETTLING_SECONDS = 0.2
+_DRAWS = 3
 
 _Pair = tuple[Callable[[], Any], Callable[[], Any]]
 
@@ -188,23 +185,8 @@ def cases(seed: int, *, on_host: bool) -> Iterator[Case]:
 def measure(case: Case, place: Place) -> Measurement:
     peer = _Torch(case, place.name) if isinstance(place, Accelerator) else _Numpy(case)
     calls = _KINDS[case.routine][1](peer, *case.sizes)
-
-    def wall_time(call: Callable[[], Any]) -> float:
-        start = time.perf_counter()
-        call()
-        if isinstance(place, Accelerator):
-            place.finish_all()
-        return (time.perf_counter() - start) * 1e6
-
-    def median_time(call: Callable[[], Any]) -> float:
-        if place is HOST:
-            time.sleep(_SETTLING_SECONDS)
-        return median([wall_time(call) for _ in range(_RUNS + 1)][1:])
-
-    mine, peers = (call() for call in calls)
-    difference = float(abs(mine - peers).max() / abs(peers).max())
-    del mine, peers
-    our_time, their_time = map(median_time, calls)
+    difference = largest_difference(*(call() for call in calls))
+    our_time, their_time = median_times(calls, place)
     is_correct = difference <= tolerance(case)
     return Measurement(case, our_time, their_time, None, None, difference, is_correct)
 

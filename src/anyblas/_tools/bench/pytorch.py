@@ -14,6 +14,7 @@ from anyblas._tools.bench.report import Measurement, Results
 from anyblas._tools.bench.runner import Stopwatch, model_of
 from anyblas._tools.bench.subject import tolerance
 from anyblas._tools.bench.timers import timer_for
+from anyblas._tools.bench.wall import largest_difference
 
 #: anyblas's call and PyTorch's. Each makes its own result.
 _Pair = tuple[Callable[[], Any], Callable[[], Any]]
@@ -65,8 +66,7 @@ def measure_against_torch(place: Place) -> Results:
     watch, measurements = Stopwatch(timer_for(place)), []
     for case in _cases():
         ours, theirs = _pair(case, torch, place.name)
-        mine, peers = ours(), theirs()
-        difference = float((mine - peers).abs().max() / peers.abs().max())
+        difference = largest_difference(ours(), theirs())
         our_time, their_time = watch.medians([ours, theirs], restore=lambda: None)
         is_correct = difference <= tolerance(case)
         measurements.append(

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from anyblas._devices.device import Place
-from anyblas._tools.bench import everyday, plot, report
+from anyblas._tools.bench import everyday, plot, report, solvers
 from anyblas._tools.bench.cases import Case, one_below, select_cases, shifted
 from anyblas._tools.bench.overhead import measure_overhead
 from anyblas._tools.bench.pytorch import measure_against_torch
@@ -18,7 +18,7 @@ from anyblas._tools.cli import common
 def bench(
     device: common.DeviceName = None,
     group: Annotated[
-        list[str] | None, typer.Option(help="Only these, as level1, core or everyday.")
+        list[str] | None, typer.Option(help="Only these, as level1, core, everyday or solvers.")
     ] = None,
     routine: Annotated[list[str] | None, typer.Option(help="Only these routines, as gemv.")] = None,
     types: Annotated[
@@ -60,14 +60,17 @@ def bench(
             if path and not path.parent.is_dir():
                 raise ValueError(f"{option} is in {path.parent}, which is not a folder")
         figure = picture and plot.new_figure(picture)
-        place = common.place_of(device)
+        place, letters = common.place_of(device), [each.upper() for each in types or ()]
         if overhead:
             results = measure_overhead(place)
-        elif group and everyday.GROUP in group:
-            if len(group) > 1:
-                raise ValueError(f"--group {everyday.GROUP} has its own clock, and must be alone")
-            letters = [each.upper() for each in types or ()]
+        elif group == [everyday.GROUP]:
             results = everyday.measure_everyday(place, seed, routine or [], letters)
+        elif group and all(each.startswith(solvers.GROUP) for each in group):
+            results = solvers.measure_solvers(place, group, routine or [], letters, shift=shift)
+        elif group and any(each.startswith((everyday.GROUP, solvers.GROUP)) for each in group):
+            raise ValueError(
+                "--group everyday and --group solvers go by the wall clock, each alone"
+            )
         elif torch:
             results = measure_against_torch(place)
         else:

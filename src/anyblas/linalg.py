@@ -1,0 +1,193 @@
+"""The linear algebra of NumPy and SciPy, under their names, for any array library and in batches.
+
+A matrix that fails gives NaN, and no call waits for the device. With `check=True` a call waits, and
+raises `numpy.linalg.LinAlgError` for the first such matrix.
+"""
+
+from typing import Any, Literal, NamedTuple, overload
+
+import numpy as np
+
+from anyblas._routines import Array, First, Result, composites
+from anyblas._routines.cholesky import potrs
+from anyblas._routines.extensions import geam
+from anyblas._routines.lu import gesv, matinv
+from anyblas._routines.qr import geqrf
+from anyblas._routines.structured_matrix import trsm
+from anyblas._routines.transfers import to_host
+
+__all__ = [
+    "LinAlgError",
+    "QRResult",
+    "SlogdetResult",
+    "cho_solve",
+    "cholesky",
+    "det",
+    "inv",
+    "qr",
+    "slogdet",
+    "solve",
+    "solve_triangular",
+]
+
+LinAlgError = np.linalg.LinAlgError
+
+
+class QRResult(NamedTuple):
+    """What `qr` returns."""
+
+    Q: Array
+    R: Array
+
+
+class SlogdetResult(NamedTuple):
+    """What `slogdet` returns."""
+
+    sign: Array
+    logabsdet: Array
+
+
+def solve(a: First[Result], b: Array, *, check: bool = False) -> Result:
+    """x, where A x = b. As in NumPy 2, b is a vector only if it has one axis.
+
+    >>> solve([[1, 2], [4, 4]], [21, 44])
+    array([ 1., 10.])
+    """
+    x, info = gesv(a, _as_matrices(b, a))
+    if check:
+        _check("solve", info, "is singular")
+    return x
+
+
+def inv(a: First[Result], *, check: bool = False) -> Result:
+    """The inverse of A.
+
+    >>> inv([[1, 2], [4, 4]])
+    array([[-1.  ,  0.5 ],
+           [ 1.  , -0.25]])
+    """
+    inverse, info = matinv(a)
+    if check:
+        _check("inv", info, "is singular")
+    return inverse
+
+
+def det(a: First[Result]) -> Result:
+    """The determinant of A. It overflows or underflows only where the determinant itself does.
+
+    >>> float(det([[1, 2], [4, 4]]))
+    -4.0
+    """
+    return composites.det(a)
+
+
+def slogdet(a: Array) -> SlogdetResult:
+    """The sign of A's determinant, and the logarithm of its modulus. For 0 they are 0 and -inf.
+
+    >>> [round(float(x), 3) for x in slogdet([[1, 2], [4, 4]])]
+    [-1.0, 1.386]
+    """
+    return SlogdetResult(*composites.slogdet(a))
+
+
+def cholesky(a: First[Result], *, upper: bool = False, check: bool = False) -> Result:
+    """L, where A = L L^H, or with `upper` U, where A = U^H U. Only that triangle of A is read.
+
+    The gradient is Hermitian, as PyTorch's and JAX's are. That of `potrf` is one triangle.
+
+    >>> cholesky([[4, 2], [2, 10]])
+    array([[2., 0.],
+           [1., 3.]])
+    """
+    factor, info = composites.cholesky(a, uplo="U" if upper else "L")
+    if check:
+        _check("cholesky", info, "is not positive definite")
+    return factor
+
+
+@overload
+def qr(a: Array, mode: Literal["reduced", "complete"] = "reduced") -> QRResult: ...
+@overload
+def qr(a: First[Result], mode: Literal["r"]) -> Result: ...
+@overload
+def qr(a: First[Result], mode: Literal["raw"]) -> tuple[Result, Result]: ...
+def qr(a: Array, mode: str = "reduced") -> Any:
+    """(Q, R), where A = Q R, Q has orthonormal columns, and R is upper triangular.
+
+    Q has min(m, n) columns, or with `mode="complete"` is square. "r" gives R alone, and "raw" the
+    transpose of what `geqrf` gives, with its tau.
+
+    >>> qr([[3], [4]]).R
+    array([[-5.]])
+    """
+    if mode in ("reduced", "complete"):
+        return QRResult(*composites.qr(a, complete=mode == "complete"))
+    if mode == "r":
+        return composites.qr_r(a)
+    if mode != "raw":
+        raise ValueError(f"qr: mode is {mode!r}, but must be 'reduced', 'complete', 'r' or 'raw'")
+    reflectors, tau = geqrf(a)
+    return geam(reflectors, trans_a="T"), tau
+
+
+def solve_triangular(
+    a: First[Result],
+    b: Array,
+    trans: int | str = 0,
+    lower: bool = False,
+    unit_diagonal: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    *,
+    check: bool = False,
+) -> Result:
+    """x, where op(A) x = b, for the upper or the `lower` triangle of A.
+
+    `trans` is 0 or "N" for A, 1 or "T" for A^T, and 2 or "C" for A^H. A zero on the diagonal gives
+    Inf or NaN. SciPy's `overwrite_b` and `check_finite` are taken, and change nothing.
+
+    >>> solve_triangular([[1, 0], [2, 4]], [1, 42], lower=True)
+    array([ 1., 10.])
+    """
+    flag: Any = "NTC"[trans] if trans in (0, 1, 2) and isinstance(trans, int) else trans
+    uplo: Any = "L" if lower else "U"
+    x = trsm(a, _as_matrices(b, a), uplo=uplo, trans=flag, unit_diagonal=unit_diagonal)
+    if check and not unit_diagonal:
+        _check("solve_triangular", composites.zero_on_diagonal(a), "is singular")
+    return x
+
+
+def cho_solve(
+    c_and_lower: tuple[First[Result], bool],
+    b: Array,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+) -> Result:
+    """x, where A x = b, from A's Cholesky factor and whether that is the lower one.
+
+    SciPy's `overwrite_b` and `check_finite` are taken, and change nothing.
+
+    >>> cho_solve((cholesky([[4, 2], [2, 17]]), True), [24, 172])
+    array([ 1., 10.])
+    """
+    factor, lower = c_and_lower
+    return potrs(factor, _as_matrices(b, factor), uplo="L" if lower else "U")
+
+
+def _rank(x: Array) -> int:
+    return len(x.shape) if hasattr(x, "shape") else np.ndim(x)
+
+
+def _as_matrices(b: Array, a: Array) -> Array:
+    """The routines refuse a b that was vectors to NumPy 1, and is matrices to NumPy 2."""
+    if not 1 < _rank(b) == _rank(a) - 1:
+        return b
+    return b.reshape((1, *b.shape)) if hasattr(b, "reshape") else [b]
+
+
+def _check(name: str, info: Array, complaint: str) -> None:
+    steps = to_host(info)
+    if steps.any():
+        first = np.unravel_index(np.flatnonzero(steps)[0], steps.shape)
+        which = f"matrix {[*map(int, first)]}" if first else "the matrix"
+        raise LinAlgError(f"{name}: {which} {complaint} (info is {steps[first]})")

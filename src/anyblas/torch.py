@@ -1,0 +1,3 @@
+"""Importing this defines `torch.ops.anyblas`, which a program that was exported needs."""
+
+import anyblas._transforms.torch  # noqa: F401

@@ -1,0 +1,87 @@
+"""anyblas.linalg has the gradients that each library's own functions have."""
+
+import numpy as np
+import pytest
+
+from anyblas import linalg
+from tests.support.kits import open_kit
+from tests.support.reference import D, Z, over_types
+from tests.support.stage import Stage
+
+
+def hermitian(a):
+    return a @ a.mT.conj()
+
+
+#: Each takes a namespace like numpy.linalg, and an array of that shape.
+CALLS = {
+    "solve": ((2, 3, 3), lambda space, a: space.solve(a, a[:, :, :2] ** 2)),
+    "inv": ((2, 3, 3), lambda space, a: space.inv(a)),
+    "det": ((2, 3, 3), lambda space, a: space.det(a)),
+    "slogdet": ((2, 3, 3), lambda space, a: space.slogdet(a)),
+    "qr": ((2, 4, 3), lambda space, a: space.qr(a)),
+    "complete qr": ((3, 3), lambda space, a: space.qr(a, mode="complete")),
+}
+over_calls = pytest.mark.parametrize("name", [*CALLS, "cholesky", "upper cholesky", "singular det"])
+
+
+def call_and_operand(name, dtype):
+    stage = Stage(open_kit("host"))
+    if "cholesky" in name:
+        a = hermitian(stage.normal(dtype, 2, 3, 5))
+        return lambda space, a: space.cholesky(a, upper="upper" in name), a
+    if name == "singular det":
+        return CALLS["det"][1], np.array([[1, 2, 3], [2, 4, 6], [1, 0, 5]], dtype)
+    return CALLS[name][1], stage.normal(dtype, *CALLS[name][0])
+
+
+def loss(results):
+    results = results if isinstance(results, tuple) else (results,)
+    return sum((abs(x + 1 + 2j) ** 2 * (1 + x.real)).sum() for x in results)
+
+
+@over_types(D, Z)
+@over_calls
+def test_pytorchs_gradients(name, dtype):
+    torch = pytest.importorskip("torch")
+    call, a = call_and_operand(name, dtype)
+    found, expected = (
+        torch.func.grad(lambda a, space=space: loss(call(space, a)))(torch.tensor(a))
+        for space in (linalg, torch.linalg)
+    )
+    if name == "singular det":  # PyTorch's own is zero at an exact singularity, in some versions.
+        expected = torch.func.grad(lambda a: loss(a[0] @ torch.linalg.cross(a[1], a[2])))(
+            torch.tensor(a)
+        )
+    torch.testing.assert_close(found, expected)
+
+
+@over_types(D, Z)
+@over_calls
+def test_jaxs_gradients(name, dtype):
+    jax = pytest.importorskip("jax")
+    call, a = call_and_operand(name, dtype)
+    found, expected = (
+        jax.jit(jax.grad(lambda a, space=space: loss(call(space, a))))(a)
+        for space in (linalg, jax.numpy.linalg)
+    )
+    np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-9)
+
+
+@over_types(D, Z)
+@pytest.mark.parametrize(
+    ("shape", "function"),
+    [
+        ((2, 3, 3), linalg.det),
+        ((2, 3, 3), linalg.slogdet),
+        ((4, 2), linalg.qr),
+        ((2, 4), linalg.qr),
+        ((4, 2), lambda a: linalg.qr(a, "r")),
+        ((3, 4), lambda a: linalg.cholesky(hermitian(a))),
+    ],
+)
+def test_derivatives_to_second_order(dtype, shape, function):
+    torch = pytest.importorskip("torch")
+    a = torch.tensor(Stage(open_kit("host")).normal(dtype, *shape), requires_grad=True)
+    assert torch.autograd.gradcheck(function, a, check_forward_ad=True, fast_mode=True)
+    assert torch.autograd.gradgradcheck(function, a, check_fwd_over_rev=True, fast_mode=True)
