@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.emulator import EmulatedKit
 from tests.support.kits import KITS, has_device, has_float64, is_present, open_kit
 from tests.support.stage import Stage
 
@@ -48,9 +49,9 @@ def pytest_collection_modifyitems(items):
     """Each type costs a compilation of each kernel, so on a device only float32 is quick."""
     for item in items:
         given = getattr(getattr(item, "callspec", None), "params", {})
-        kits = [given.get(name) for name in ("kit", "stage", "accelerator", "kind")]
+        kits = [given.get(name) for name in ("kit", "stage", "any_stage", "accelerator", "kind")]
         is_on_device = any(isinstance(x, str) and KITS.get(x, ("host",))[0] != "host" for x in kits)
-        is_on_device = is_on_device or given.get("stage") == "emulator"
+        is_on_device = is_on_device or given.get("any_stage") == "emulator"
         dtype = given.get("dtype", getattr(given.get("tile"), "dtype", "float32"))
         if is_on_device and (dtype != "float32" or item.get_closest_marker("slow_on_devices")):
             item.add_marker(pytest.mark.slow)
@@ -86,6 +87,12 @@ def kit(request):
 def stage(request):
     """Every device that is present, with the arrays that anyblas itself makes there."""
     return Stage(open_kit(request.param))
+
+
+@pytest.fixture(params=[*filter(is_present, ("host", "opencl", "cuda")), "emulator"])
+def any_stage(request):
+    """The same, and the emulation of CUDA."""
+    return Stage(EmulatedKit() if request.param == "emulator" else open_kit(request.param))
 
 
 @pytest.fixture(params=["opencl", "cuda"])

@@ -84,6 +84,12 @@ def test_gaussian_process():
     assert "The fits agree" in done.stdout
 
 
+def test_alignment(stage):
+    done = run_example("alignment.py", "--device", stage.kit.device, "--pairs", "1000")
+    assert done.returncode == 0, done.stderr
+    assert "agree with SciPy" in done.stdout
+
+
 def test_newton_schulz():
     pytest.importorskip("torch")
     done = run_example("newton_schulz.py", "--shape", "2", "96", "64")

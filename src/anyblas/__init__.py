@@ -43,6 +43,7 @@ from anyblas._routines.reductions import (
     nrm2,
     sum,  # noqa: A004
 )
+from anyblas._routines.spectra import gelss, gesvd, heev, syev
 from anyblas._routines.structured_matrix import hemm, symm, trmm, trsm, trtri
 from anyblas._routines.symmetric_vector import hbmv, hemv, hpmv, sbmv, spmv, symv
 from anyblas._routines.transfers import to_device, to_host
@@ -66,6 +67,7 @@ __all__ = [
     "gbmv",
     "geam",
     "gels",
+    "gelss",
     "gemm",
     "gemmt",
     "gemv",
@@ -74,10 +76,12 @@ __all__ = [
     "gerc",
     "geru",
     "gesv",
+    "gesvd",
     "getrf",
     "getri",
     "getrs",
     "hbmv",
+    "heev",
     "hemm",
     "hemv",
     "her",
@@ -112,6 +116,7 @@ __all__ = [
     "spr2",
     "sum",
     "swap",
+    "syev",
     "symm",
     "symv",
     "syr",

@@ -8,29 +8,54 @@ from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
-from anyblas._routines import Array, First, Result, composites
+from anyblas._routines import Array, First, Result, Scalar, Uplo, composites
 from anyblas._routines.cholesky import potrs
 from anyblas._routines.extensions import geam
 from anyblas._routines.lu import gesv, matinv
 from anyblas._routines.qr import geqrf
+from anyblas._routines.spectra import gelss, gesvd
 from anyblas._routines.structured_matrix import trsm
 from anyblas._routines.transfers import to_host
 
 __all__ = [
+    "EighResult",
     "LinAlgError",
     "QRResult",
+    "SVDResult",
     "SlogdetResult",
     "cho_solve",
     "cholesky",
     "det",
+    "eigh",
+    "eigvalsh",
     "inv",
+    "lstsq",
+    "pinv",
     "qr",
     "slogdet",
     "solve",
     "solve_triangular",
+    "svd",
+    "svdvals",
 ]
 
 LinAlgError = np.linalg.LinAlgError
+_UNSOLVED = "is not finite, or did not converge"
+
+
+class EighResult(NamedTuple):
+    """What `eigh` returns."""
+
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+class SVDResult(NamedTuple):
+    """What `svd` returns."""
+
+    U: Array
+    S: Array
+    Vh: Array
 
 
 class QRResult(NamedTuple):
@@ -130,6 +155,109 @@ def qr(a: Array, mode: str = "reduced") -> Any:
     return geam(reflectors, trans_a="T"), tau
 
 
+def eigh(a: Array, UPLO: Uplo = "L", *, check: bool = False) -> EighResult:  # noqa: N803
+    """The ascending eigenvalues of a Hermitian A, and its eigenvectors in columns.
+
+    Only the triangle `UPLO` is read. The gradient is Hermitian, as PyTorch's and JAX's are.
+
+    >>> eigh([[2, 1], [1, 2]]).eigenvalues
+    array([1., 3.])
+    """
+    w, v, info = composites.eigh(a, uplo=UPLO)
+    if check:
+        _check("eigh", info, _UNSOLVED)
+    return EighResult(w, v)
+
+
+def eigvalsh(a: First[Result], UPLO: Uplo = "L", *, check: bool = False) -> Result:  # noqa: N803
+    """The eigenvalues of `eigh` alone, which is faster.
+
+    >>> eigvalsh([[2, 1], [1, 2]])
+    array([1., 3.])
+    """
+    w, _, info = composites.eigh(a, uplo=UPLO, vectors=False)
+    if check:
+        _check("eigvalsh", info, _UNSOLVED)
+    return w
+
+
+def svd(
+    a: Array,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    hermitian: bool = False,
+    *,
+    check: bool = False,
+) -> Any:
+    """(U, S, Vh), where A = U diag(S) Vh and S is descending. Without `compute_uv` it is S alone.
+
+    `hermitian` is taken, and changes nothing: all of A is read.
+
+    >>> svd([[3, 0], [0, -4]]).S
+    array([4., 3.])
+    """
+    u, s, vh, info = gesvd(a, vectors=compute_uv, full_matrices=full_matrices)
+    if check:
+        _check("svd", info, _UNSOLVED)
+    return SVDResult(u, s, vh) if compute_uv else s
+
+
+def svdvals(a: First[Result], *, check: bool = False) -> Result:
+    """The singular values of A, descending.
+
+    >>> svdvals([[3, 0], [0, -4]])
+    array([4., 3.])
+    """
+    return svd(a, compute_uv=False, check=check)
+
+
+def pinv(
+    a: First[Result],
+    rcond: Scalar | None = None,
+    hermitian: bool = False,
+    *,
+    rtol: Any = ...,
+    check: bool = False,
+) -> Result:
+    """The pseudo-inverse of A. Singular values up to `rcond` times the largest count as zero.
+
+    As in NumPy that is 1e-15 by default. `rtol` is another name for it, and `rtol=None` means
+    max(m, n) eps, which suits single precision. `hermitian` is taken, and changes nothing.
+
+    >>> pinv([[1, 1], [1, 1]]).round(3)
+    array([[0.25, 0.25],
+           [0.25, 0.25]])
+    """
+    if rcond is not None and rtol is not ...:
+        raise ValueError("pinv: rcond and rtol are both given, but are two names for one thing")
+    if rcond is None:
+        rcond = 1e-15 if rtol is ... else rtol
+    inverse, _, _, info = composites.pinv(a, rcond=rcond)
+    if check:
+        _check("pinv", info, _UNSOLVED)
+    return inverse
+
+
+def lstsq(
+    a: First[Result], b: Array, rcond: Scalar | None = None, *, check: bool = False
+) -> tuple[Result, Result, Result, Result]:
+    """(x, residuals, rank, s), where x is the shortest that makes A x - b least. See `gelss`.
+
+    `residuals` has the squared norm of each column of b - A x, and is empty unless A is tall. In
+    NumPy it is also empty where the rank is not full, but to know that would be to wait.
+
+    >>> x, residuals, rank, s = lstsq([[1, 0], [1, 1], [1, 2]], [1, 2, 6])
+    >>> x.round(3), residuals.round(3), int(rank)
+    (array([0.5, 2.5]), array([1.5]), 2)
+    """
+    b = _as_matrices(b, a)
+    x, rank, s, info = gelss(a, b, rcond=rcond)
+    if check:
+        _check("lstsq", info, _UNSOLVED)
+    columns = (x, b) if _rank(b) > 1 else (_as_column(x), _as_column(b))
+    return x, composites.residuals(a, *columns), rank, s
+
+
 def solve_triangular(
     a: First[Result],
     b: Array,
@@ -183,6 +311,10 @@ def _as_matrices(b: Array, a: Array) -> Array:
     if not 1 < _rank(b) == _rank(a) - 1:
         return b
     return b.reshape((1, *b.shape)) if hasattr(b, "reshape") else [b]
+
+
+def _as_column(x: Array) -> Array:
+    return x.reshape((*x.shape, 1)) if hasattr(x, "reshape") else [[each] for each in x]
 
 
 def _check(name: str, info: Array, complaint: str) -> None:

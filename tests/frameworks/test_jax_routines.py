@@ -38,7 +38,7 @@ def with_gradients(case, array):
         given = [*map(jnp.asarray, given)]
         if case.name == "rotm":
             given[-1] = given[-1].at[..., 0].set(inputs[-1][..., 0])
-        return [x for x in routine(*given) if jnp.issubdtype(x.dtype, jnp.inexact)]
+        return case.determined([x for x in routine(*given) if jnp.issubdtype(x.dtype, jnp.inexact)])
 
     return jax.jit(function), inputs
 
@@ -57,6 +57,7 @@ def test_jit_vmap_and_scan(array, name, dtype):
         return function(*given), scanned, jax.vmap(function)(*twice), last_mapped
 
     plain, *stacks = transformed(given, twice)
+    plain, expected, *stacks = map(case.without_phases, (plain, expected, *stacks))
     assert_close(plain, expected)
     for found in stacks:
         assert_close(found, [np.stack([x, x]) for x in expected])

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import anyblas
 from anyblas import linalg
 from tests.support.kits import open_kit
 from tests.support.reference import D, Z, over_types
@@ -13,6 +14,14 @@ def hermitian(a):
     return a @ a.mT.conj()
 
 
+def squares(results):
+    return tuple((x * x.conj()).real for x in results)
+
+
+def polar(u, s, vh):
+    return u @ vh, s
+
+
 #: Each takes a namespace like numpy.linalg, and an array of that shape.
 CALLS = {
     "solve": ((2, 3, 3), lambda space, a: space.solve(a, a[:, :, :2] ** 2)),
@@ -20,9 +29,17 @@ CALLS = {
     "det": ((2, 3, 3), lambda space, a: space.det(a)),
     "slogdet": ((2, 3, 3), lambda space, a: space.slogdet(a)),
     "qr": ((2, 4, 3), lambda space, a: space.qr(a)),
+    "eigh": ((2, 3, 4), lambda space, a: squares(space.eigh(hermitian(a)))),
+    "eigvalsh": ((2, 3, 3), lambda space, a: space.eigvalsh(a + a.mT.conj(), UPLO="U")),
+    "svd": ((2, 4, 3), lambda space, a: polar(*space.svd(a, full_matrices=False))),
+    "svdvals": ((2, 3, 4), lambda space, a: space.svdvals(a)),
+    "pinv": ((2, 3, 4), lambda space, a: space.pinv(a)),
+    "lstsq": ((4, 3), lambda space, a: space.lstsq(a, a[:, :2] ** 2)[0]),
     "complete qr": ((3, 3), lambda space, a: space.qr(a, mode="complete")),
 }
-over_calls = pytest.mark.parametrize("name", [*CALLS, "cholesky", "upper cholesky", "singular det"])
+over_calls = pytest.mark.parametrize(
+    "name", [*CALLS, "cholesky", "upper cholesky", "singular det", "eigh alone"]
+)
 
 
 def call_and_operand(name, dtype):
@@ -30,6 +47,8 @@ def call_and_operand(name, dtype):
     if "cholesky" in name:
         a = hermitian(stage.normal(dtype, 2, 3, 5))
         return lambda space, a: space.cholesky(a, upper="upper" in name), a
+    if name == "eigh alone":
+        return lambda space, a: squares(space.eigh(a)), hermitian(stage.normal(dtype, 3, 4))
     if name == "singular det":
         return CALLS["det"][1], np.array([[1, 2, 3], [2, 4, 6], [1, 0, 5]], dtype)
     return CALLS[name][1], stage.normal(dtype, *CALLS[name][0])
@@ -77,6 +96,15 @@ def test_jaxs_gradients(name, dtype):
         ((4, 2), linalg.qr),
         ((2, 4), linalg.qr),
         ((4, 2), lambda a: linalg.qr(a, "r")),
+        ((3, 4), lambda a: linalg.eigvalsh(hermitian(a))),
+        ((3, 3), lambda a: anyblas.heev(a, uplo="U", vectors=False)[0]),
+        ((2, 4), linalg.svdvals),
+        ((2, 4), lambda a: polar(*linalg.svd(a, False))),
+        ((4, 2), lambda a: hermitian(linalg.svd(a).U[:, 2:])),
+        ((2, 4), lambda a: hermitian(linalg.svd(a).Vh[2:].mT)),
+        ((4, 2), lambda a: linalg.pinv(hermitian(a), 1e-4)),
+        ((4, 2), lambda a: linalg.lstsq(hermitian(a), a**2, 1e-4)[0]),
+        ((4, 2), lambda a: linalg.lstsq(a, a[:, 0] ** 2)[1]),
         ((3, 4), lambda a: linalg.cholesky(hermitian(a))),
     ],
 )

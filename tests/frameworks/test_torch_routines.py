@@ -34,7 +34,11 @@ def floating(function):
 
 def with_gradients(case, tensor):
     """The function, and its arguments. A step along rotm's flag would be a jump."""
-    function = floating(case.function(tensor))
+    routine = floating(case.function(tensor))
+
+    def function(*given):
+        return case.determined(routine(*given))
+
     inputs = [tensor(case.arrays[name], requires_grad=True) for name in case.moved]
     if case.name != "rotm":
         return function, inputs

@@ -13,7 +13,7 @@ NOT_ROUTINES = {"Device", "DeviceArray", "DeviceError", "devices", "use_device"}
 
 
 def test_the_catalogue_has_every_routine():
-    assert set(anyblas.__all__) - set(ENTRIES) == NOT_ROUTINES | {"to_device", "to_host"}
+    assert set(anyblas.__all__) - set(ENTRIES) == NOT_ROUTINES | {"to_device", "to_host", "linalg"}
 
 
 @pytest.mark.parametrize("name", sorted(set(ENTRIES) - {"swap"}))

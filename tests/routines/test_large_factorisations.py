@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import anyblas
-from tests.support.emulator import EmulatedKit
 from tests.support.factorisations import (
     assert_fits,
     assert_inverts,
@@ -19,9 +18,9 @@ from tests.support.factorisations import (
     assert_solves,
     by_lapack,
     largest,
+    orthonormal,
     positive_definite,
 )
-from tests.support.kits import is_present, open_kit
 from tests.support.reference import D, S, Z, assert_equal, exact, op, over_types
 from tests.support.stage import Layout, Stage
 from tests.support.structures import as_stored, in_triangle
@@ -29,13 +28,9 @@ from tests.support.structures import as_stored, in_triangle
 orders = pytest.mark.parametrize("layout", [Layout(), Layout(transposed=True)], ids=["C", "F"])
 
 
-@pytest.fixture(params=[*filter(is_present, ("host", "opencl", "cuda")), "emulator"])
-def stage(request):
-    return Stage(EmulatedKit() if request.param == "emulator" else open_kit(request.param))
-
-
-def orthonormal(stage, dtype, m, n):
-    return np.linalg.qr(exact(stage.normal(dtype, m, n)))[0]
+@pytest.fixture
+def stage(any_stage):
+    return any_stage
 
 
 def hard_matrices(stage, dtype, m, n):

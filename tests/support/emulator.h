@@ -32,7 +32,8 @@ struct __align__(8) float2 { float x, y; };
 struct __align__(16) double2 { double x, y; };
 struct __align__(16) uint4 { unsigned x, y, z, w; };
 
-using std::copysign, std::fabs, std::fmax, std::isfinite, std::sqrt;
+using std::copysign, std::fabs, std::fmax, std::fmin, std::frexp, std::ldexp, std::log,
+    std::isfinite, std::sqrt;
 template <typename A, typename B> auto min(A a, B b) { return a < b ? a : b; }
 template <typename A, typename B> auto max(A a, B b) { return a > b ? a : b; }
 template <typename T> T rsqrt(T x) { return 1 / sqrt(x); }

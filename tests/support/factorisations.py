@@ -105,6 +105,10 @@ def positive_definite(stage, dtype, *shape):
     return (a + a.mT.conj()) / dtype.type(2)
 
 
+def orthonormal(stage, dtype, m, n):
+    return np.linalg.qr(exact(stage.normal(dtype, m, n)))[0]
+
+
 def by_lapack(name, matrices, *results):
     """Those results of SciPy's routine for each matrix, stacked."""
     (routine,) = get_lapack_funcs((name,), (matrices,))

@@ -37,7 +37,7 @@ from anyblas._host.slots import Slots, Values
 _PART = 1 << 17
 
 
-def _in_parts(
+def in_parts(
     execute: Callable[[AnyOperation, Slots], None],
 ) -> Callable[[AnyOperation, Slots], None]:
     """Give an executor operations with one batch axis, of a modest length."""
@@ -88,7 +88,7 @@ def _solve_lu(lu: Values, pivots: Values, x: Values) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def lu(operation: LU, slots: Slots) -> None:
     a, pivots = stacks.factor_lu(slots.read(operation.a), exchanges=operation.exchanges)
     slots.view(operation.out)[...] = a
@@ -99,7 +99,7 @@ def lu(operation: LU, slots: Slots) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def lu_solve(solve: LUSolve, slots: Slots) -> None:
     factors, x = _copy(solve.lu, slots), _copy(solve.b, slots)
     pivots = slots.view(solve.pivots) - solve.first_row
@@ -113,7 +113,7 @@ def lu_solve(solve: LUSolve, slots: Slots) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def lu_inverse(operation: LUInverse, slots: Slots) -> None:
     factors = _copy(operation.lu, slots)
     x = stacks.identity(factors)
@@ -122,7 +122,7 @@ def lu_inverse(operation: LUInverse, slots: Slots) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def inverse(operation: Inverse, slots: Slots) -> None:
     a, pivots = stacks.factor_lu(slots.read(operation.a))
     x = stacks.identity(a)
@@ -131,7 +131,7 @@ def inverse(operation: Inverse, slots: Slots) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def linear_solve(solve: LinearSolve, slots: Slots) -> None:
     a, pivots = stacks.factor_lu(slots.read(solve.a))
     x = _copy(solve.b, slots)
@@ -140,7 +140,7 @@ def linear_solve(solve: LinearSolve, slots: Slots) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def permute(operation: Permute, slots: Slots) -> None:
     x = _copy(operation.x, slots)
     stacks.permute(x, slots.view(operation.pivots), inverts=operation.inverts)
@@ -148,7 +148,7 @@ def permute(operation: Permute, slots: Slots) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def determinant(operation: Determinant, slots: Slots) -> None:
     lu, pivots = stacks.factor_lu(slots.read(operation.a))
     diagonal = lu.diagonal(0, 1, 2)
@@ -164,13 +164,13 @@ def determinant(operation: Determinant, slots: Slots) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def zero_on_diagonal(search: ZeroOnDiagonal, slots: Slots) -> None:
     _report(search.out, slots.view(search.a).diagonal(0, 1, 2) == 0, slots)
 
 
 @executor
-@_in_parts
+@in_parts
 def cholesky(operation: Cholesky, slots: Slots) -> None:
     a, out = _copy(operation.a, slots), slots.view(operation.out)
     stacks.factor_cholesky(a)
@@ -195,7 +195,7 @@ def _solve_cholesky(factor: Values, x: Values) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def cholesky_solve(solve: CholeskySolve, slots: Slots) -> None:
     factor, x = _copy(solve.factor, slots), _copy(solve.b, slots)
     _solve_cholesky(factor, x)
@@ -203,7 +203,7 @@ def cholesky_solve(solve: CholeskySolve, slots: Slots) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def positive_solve(solve: PositiveSolve, slots: Slots) -> None:
     factor, x = _copy(solve.a, slots), _copy(solve.b, slots)
     stacks.factor_cholesky(factor)
@@ -213,7 +213,7 @@ def positive_solve(solve: PositiveSolve, slots: Slots) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def triangle_inverse(operation: TriangleInverse, slots: Slots) -> None:
     a = _copy(operation.a, slots)
     is_zero = (a.diagonal(0, 1, 2) == 0) & (operation.kind is not Kind.UNIT)
@@ -223,7 +223,7 @@ def triangle_inverse(operation: TriangleInverse, slots: Slots) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def cholesky_inverse(operation: CholeskyInverse, slots: Slots) -> None:
     factor = _copy(operation.factor, slots)
     root = np.tril(stacks.inverted_lower(factor, Kind.PLAIN))
@@ -235,14 +235,14 @@ def cholesky_inverse(operation: CholeskyInverse, slots: Slots) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def qr(operation: QR, slots: Slots) -> None:
     a, taus = householder.factor_qr(slots.read(operation.a), operation.taus.shape[-1])
     slots.view(operation.out)[...], slots.view(operation.taus)[...] = a, taus
 
 
 @executor
-@_in_parts
+@in_parts
 def qr_factors(factors: QRFactors, slots: Slots) -> None:
     steps, r = min(factors.a.shape[-2:]), slots.view(factors.out)
     a, taus = householder.factor_qr(slots.read(factors.a), steps)
@@ -253,7 +253,7 @@ def qr_factors(factors: QRFactors, slots: Slots) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def q_product(product: QProduct, slots: Slots) -> None:
     out, taus = slots.view(product.out), slots.read(product.taus)
     reflectors = slots.read(product.qr)[:, :, : taus.shape[1]]
@@ -262,7 +262,7 @@ def q_product(product: QProduct, slots: Slots) -> None:
 
 
 @executor
-@_in_parts
+@in_parts
 def least_squares(fit: LeastSquares, slots: Slots) -> None:
     columns = fit.a.shape[-1]
     given = np.concatenate([slots.read(fit.a), slots.read(fit.b)], axis=-1)

@@ -1,6 +1,5 @@
 """Cholesky factorisations of positive definite matrices, and their solutions and inverses."""
 
-from anyblas._core.operand import Operand
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
 from anyblas._families.cholesky.operations import (
@@ -10,7 +9,7 @@ from anyblas._families.cholesky.operations import (
     PositiveSolve,
 )
 from anyblas._routines import Array, First, Result, Uplo
-from anyblas._routines.solvers import Outs, info, matrices, sides_and_solution
+from anyblas._routines.solvers import Outs, info, lower_triangle, matrices, sides_and_solution
 
 
 def potrf(a: First[Result], *, uplo: Uplo, out: Outs = None) -> tuple[Result, Result]:
@@ -61,12 +60,6 @@ def potri(factor: First[Result], *, uplo: Uplo, out: Outs = None) -> tuple[Resul
     return results
 
 
-def _lower(call: Call, name: str, uplo: object) -> Operand:
-    """The matrix, or the adjoint of an upper one. That serves a factor and a Hermitian A alike."""
-    a = matrices(call, name, square=True)
-    return a.transposed().conjugate() if call.flag("uplo", uplo, "LU") == "U" else a
-
-
 def describe_cholesky(call: Call, uplo: object) -> Cholesky:
     a, is_upper = matrices(call, "a", square=True), call.flag("uplo", uplo, "LU") == "U"
     out = call.result(a.shape[-2:], like=a)
@@ -80,20 +73,20 @@ _potrf = routine("potrf", {"a": 2}, results=2)(describe_cholesky)
 
 @routine("potrs", {"factor": 2, "b": 2}, rhs="b")
 def _potrs(call: Call, uplo: object) -> CholeskySolve:
-    factor = _lower(call, "factor", uplo)
+    factor = lower_triangle(call, "factor", uplo)
     b, out = sides_and_solution(call, factor)
     return CholeskySolve(out, factor, b)
 
 
 @routine("posv", {"a": 2, "b": 2}, results=2, rhs="b")
 def _posv(call: Call, uplo: object) -> PositiveSolve:
-    a = _lower(call, "a", uplo)
+    a = lower_triangle(call, "a", uplo)
     b, out = sides_and_solution(call, a)
     return PositiveSolve(out, a, b, info(call))
 
 
 @routine("potri", {"factor": 2}, results=2)
 def _potri(call: Call, uplo: object) -> CholeskyInverse:
-    factor = _lower(call, "factor", uplo)
+    factor = lower_triangle(call, "factor", uplo)
     out = call.result(factor.shape[-2:], like=call.operand("factor"))
     return CholeskyInverse(out, factor, info(call))

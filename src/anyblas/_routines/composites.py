@@ -3,12 +3,14 @@
 from anyblas._core.types import INT32, real_of
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import Routine, routine
+from anyblas._families.eigen.operations import LeastNorm, Residuals
 from anyblas._families.lu.operations import Determinant, Permute
 from anyblas._families.qr.operations import QRFactors
 from anyblas._families.trsm.operations import ZeroOnDiagonal
-from anyblas._routines import Array, Uplo
+from anyblas._routines import Array, Scalar, Uplo
 from anyblas._routines.cholesky import describe_cholesky
 from anyblas._routines.solvers import matrices
+from anyblas._routines.spectra import describe_eigen, eigenpairs, least_norm
 
 
 def det(a: Array) -> Array:
@@ -33,6 +35,22 @@ def qr(a: Array, *, complete: bool = False) -> tuple[Array, Array]:
 
 def qr_r(a: Array) -> Array:
     return _qr_r.run((a, None))
+
+
+def eigh(a: Array, *, uplo: Uplo, vectors: bool = True) -> tuple[Array, Array, Array]:
+    """`heev`, but its gradient is shared evenly between the two triangles."""
+    return eigenpairs(_eigh, a, uplo, vectors, None)
+
+
+def pinv(a: Array, *, rcond: Scalar | None = None) -> tuple[Array, Array, Array, Array]:
+    """What `gelss` gives for the identity."""
+    results: tuple[Array, Array, Array, Array] = _pinv.run((a, rcond, None, None, None, None))
+    return results
+
+
+def residuals(a: Array, x: Array, b: Array) -> Array:
+    """The squared norm of each column of B - A X, or nothing unless A is tall."""
+    return _residuals.run((a, x, b, None))
 
 
 def zero_on_diagonal(a: Array) -> Array:
@@ -73,6 +91,22 @@ def _qr(call: Call, complete: bool) -> QRFactors:
 def _qr_r(call: Call) -> QRFactors:
     a = matrices(call, "a", square=False)
     return QRFactors(call.result((min(a.shape[-2:]), a.shape[-1]), like=a), a, None)
+
+
+_eigh: Routine = routine("eigh", {"a": 2}, results=3)(describe_eigen)
+
+
+@routine("pinv", {"a": 2}, ("rcond",), results=4)
+def _pinv(call: Call) -> LeastNorm:
+    a = matrices(call, "a", square=False)
+    return least_norm(call, a, None, call.result(a.shape[:-3:-1], like=a))
+
+
+@routine("residuals", {"a": 2, "x": 2, "b": 2})
+def _residuals(call: Call) -> Residuals:
+    a, x, b = matrices(call, "a", square=False), call.operand("x"), call.operand("b")
+    count = b.shape[-1] if a.shape[-2] > a.shape[-1] else 0
+    return Residuals(call.result((count,), real_of(a.dtype)), a, x, b)
 
 
 @routine("zero_on_diagonal", {"a": 2})

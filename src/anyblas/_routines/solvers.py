@@ -19,6 +19,12 @@ def matrices(call: Call, name: str, *, square: bool) -> Operand:
     return call.operand(name)
 
 
+def lower_triangle(call: Call, name: str, uplo: object) -> Operand:
+    """The matrix, or the adjoint of an upper one. That serves a factor and a Hermitian A alike."""
+    a = matrices(call, name, square=True)
+    return a.transposed().conjugate() if call.flag("uplo", uplo, "LU") == "U" else a
+
+
 def sides_and_solution(call: Call, a: Operand) -> tuple[Operand, Operand]:
     """b and the result x of a x = b, as matrices even where b is one vector."""
     b, columns = Multiplied.of(call, "b", a.shape[-2], is_right=False), a.shape[-1]

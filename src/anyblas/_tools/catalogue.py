@@ -51,6 +51,8 @@ class Entry(NamedTuple):
     #: Only a routine that has kernels of its own needs these.
     samples: tuple[Sample, ...] = ()
     types: Types = FLOATING_TYPES
+    #: Otherwise the signs or phases of its vectors are arbitrary.
+    is_unique: bool = True
 
 
 def _large(n: int, **others: Any) -> Sample:
@@ -104,6 +106,15 @@ _SYSTEMS = (
     *(_large(n, batch=(count,)) for n, count in ((21, 257), (50, 257), (140, 2))),
 )
 _TALL = Sample(3, 1030), _large(12, m=5000), _large(40, m=9000), _large(12, m=150_000)
+_SPECTRA = (
+    Sample(3, batch=(257,)),
+    Sample(7, batch=(21,)),
+    _large(40),
+    Sample(35),
+    Sample(35, keywords={"vectors": False}),
+    _large(400, batch=(2,)),
+)
+_REAL_SOLVER_TYPES = Types("float32", "float64")
 _PANELS = Sample(70, batch=(2,)), _large(600), _large(2100, orders="F")
 
 _ENTRIES = {
@@ -173,6 +184,10 @@ _ENTRIES = {
     "gesv": Entry("reversed:n,n dense:n,nrhs", {}, _SYSTEMS, SOLVER_TYPES),
     "geqrf": Entry("dominant:m,n", {}, _TALL + _PANELS, SOLVER_TYPES),
     "gels": Entry("dominant:m,n dense:m,nrhs", {}, _SYSTEMS + _TALL, SOLVER_TYPES),
+    "syev": Entry("spread:n,n", _LOWER, types=_REAL_SOLVER_TYPES, is_unique=False),
+    "heev": Entry("spread:n,n", _LOWER, _SPECTRA, SOLVER_TYPES, is_unique=False),
+    "gesvd": Entry("spread:m,n", {}, (*_SPECTRA[:3], Sample(3, 60)), SOLVER_TYPES, is_unique=False),
+    "gelss": Entry("spread:m,n dense:m,nrhs", {}, (Sample(3, 5), Sample(5, 3)), SOLVER_TYPES),
     "orgqr": Entry("dominant:m,n small:n", types=SOLVER_TYPES),
     "ungqr": Entry("dominant:m,n small:n", {}, _SYSTEMS[:2], SOLVER_TYPES),
     "ormqr": Entry("dominant:m,n small:n dense:m,nrhs", types=SOLVER_TYPES),
@@ -239,6 +254,8 @@ def _values(layout: Layout, random: np.random.Generator) -> NDArray[Any]:
             return small / 4 + [[2], [0], [0]]
         case "packed":
             return small / max(n, 1) + 2 * np.eye(n)[np.triu_indices(n)]
+        case "spread":  # Its values lie well apart, so that their vectors are well defined.
+            return small / max(n, 1) + np.eye(layout.sizes[0], n) * (2 * np.arange(n) + 3)
         case "dominant" | "reversed":
             dominant = small / max(n, 1) + 2 * np.eye(layout.sizes[0], n)
             return dominant[..., ::-1, :] if layout.kind == "reversed" else dominant
@@ -256,7 +273,14 @@ class Example(NamedTuple):
         results = self.routine(*there, **self.keywords)
         if results is None:
             results = tuple(there)
-        return [*map(anyblas.to_host, results if isinstance(results, tuple) else (results,))]
+        return self.comparable(results)
+
+    def comparable(self, results: Any) -> list[NDArray[Any]]:
+        """Its results on the host, without what may differ from device to device."""
+        listed = results if isinstance(results, tuple) else (results,)
+        found = [anyblas.to_host(each) for each in listed if each is not None]
+        entry = ENTRIES.get(self.routine.__name__)
+        return found if not entry or entry.is_unique else [*map(abs, found)]
 
 
 def example_of(name: str, sample: Sample, dtype: DType = FLOAT64, seed: int = 0) -> Example:

@@ -41,3 +41,12 @@ DEVICE Partial merge_team(Partial mine, LOCAL Partial *room, int spacing, int sp
 #endif
     return mine;
 }
+
+// The same for the whole group, and every thread gets the result. `room` may be in use before.
+DEVICE Partial merge_group(Partial mine, LOCAL Partial *room) {
+    synchronize_group();
+    mine = merge_team(mine, room, 1, GROUP_SIZE);
+    if (thread_index() == 0) room[0] = mine;
+    synchronize_group();
+    return room[0];
+}

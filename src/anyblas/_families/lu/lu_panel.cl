@@ -26,13 +26,7 @@ DEVICE Candidate best_in_group(Candidate mine, Candidates room) {
 typedef Candidate Partial, Candidates[GROUP_SIZE];
 #define merge better
 #include "common/team.h"
-
-DEVICE Candidate best_in_group(Candidate mine, LOCAL Candidate *room) {
-    mine = merge_team(mine, room, 1, GROUP_SIZE);
-    if (thread_index() == 0) room[0] = mine;
-    synchronize_group();
-    return room[0];
-}
+#define best_in_group merge_group
 
 #endif
 

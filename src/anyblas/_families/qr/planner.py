@@ -120,7 +120,7 @@ def plan_least_squares(fit: LeastSquares, target: Target, workspace: Workspace) 
     if out.size and (launch := teams.launch(target, _outputs(teams, None))):
         yield launch
         return
-    if out.size and not fit.qr and (steps := shortened_fit(fit, target, workspace)):
+    if out.size and not fit.qr and (steps := shortened_fit(fit, fit.b, target, workspace)):
         yield from steps
         return
     # With b beside a, the factorisation leaves Q^H b there.

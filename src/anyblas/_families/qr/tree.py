@@ -9,6 +9,7 @@ from dataclasses import replace
 from anyblas import _tuning
 from anyblas._core.arguments import Arguments, Batch
 from anyblas._core.operand import Operand
+from anyblas._core.operation import Operation
 from anyblas._core.structure import Structure
 from anyblas._core.target import Target
 from anyblas._core.workspace import Workspace
@@ -16,7 +17,7 @@ from anyblas._families.common.sizes import ceil_div
 from anyblas._families.factorisation.panels import PanelShape
 from anyblas._families.level1.operations import Copy
 from anyblas._families.planning import Step, Steps
-from anyblas._families.qr.operations import QR, LeastSquares
+from anyblas._families.qr.operations import QR
 from anyblas._families.qr.panels import (
     LEAST_FAN_IN,
     Block,
@@ -65,9 +66,10 @@ def _orthonormalise(
     yield reflect_blocks(block, q, q, taus, stacked, target)
 
 
-def shortened_fit(fit: LeastSquares, target: Target, workspace: Workspace) -> list[Step]:
+def shortened_fit(fit: Operation, b: Operand, target: Target, workspace: Workspace) -> list[Step]:
     """One level of the tree, and the shorter problem that is left. Nothing, unless it is tall."""
-    a, b, (*items, rows, columns) = fit.a, fit.b, fit.a.shape
+    a = fit.operands["a"]
+    *items, rows, columns = a.shape
     width, blocks = columns + b.shape[-1], panel_blocks(target, a.dtype)
     if block := narrowest_block(width, a.dtype, target):
         if rows <= block.height:
@@ -106,6 +108,6 @@ def _split(both: Operand, columns: int) -> tuple[Operand, Operand]:
     return both.part(-1, range(columns)), both.part(-1, range(columns, both.shape[-1]))
 
 
-def _fit_to(both: Operand, fit: LeastSquares) -> LeastSquares:
-    a, b = _split(both, fit.a.shape[-1])
-    return replace(fit, a=a, b=b)
+def _fit_to(both: Operand, fit: Operation) -> Operation:
+    a, b = _split(both, fit.operands["a"].shape[-1])
+    return fit.with_fields({"a": a, "b": b})

@@ -35,6 +35,7 @@ def _listed() -> Iterator[tuple[str, str, tuple[int, ...], int]]:
     """Each case's group, function, sizes and count."""
     batched = {
         "batched": "solve inv cholesky slogdet qr",
+        "spectral": "eigh svd",
         "gradients": "solve inv cholesky",
         "jax": "solve inv cholesky",
     }
@@ -46,6 +47,10 @@ def _listed() -> Iterator[tuple[str, str, tuple[int, ...], int]]:
     for name, order in product(("solve", "cholesky"), (256, 1024)):
         yield "large", name, (order,), 64
     yield from (("large", name, _TALL, 1) for name in ("qr", "lstsq"))
+    for name, order in product(("eigh", "svd"), (256, 512)):
+        yield "spectral-large", name, (order,), 64
+    for sizes in ((60, 3), (3, 60)):
+        yield "spectral-oblong", "svd", sizes, 4096
     for name, order in product(("solve", "inv"), (300, 1000, 3000, 6000, 16_384)):
         yield "single", name, (order,), 1
     for sizes in ((10**4, 10), (10**5, 30), (10**6, 100), (10**7, 4)):
@@ -62,7 +67,9 @@ def _operands(case: Case) -> list[Any]:
     random, (rows, columns) = np.random.default_rng(case.sizes), (case.sizes[0], case.sizes[-1])
     batch = (case.count,) if case.count > 1 else ()
     a = random.random((*batch, rows, columns), np.float32).astype(case.dtype) - 0.5
-    if rows == columns:
+    if case.routine == "eigh":
+        a = a + a.mT
+    elif rows == columns and case.routine != "svd":
         a = (a + a.mT if case.routine == "cholesky" else a) / (2 * rows)
         np.einsum("...ii->...i", a)[...] += 1
         if case.routine in ("solve", "inv", "slogdet"):
@@ -94,10 +101,10 @@ def _library(name: str, place: Place) -> _Library:
 
 def _function(case: Case, linalg: Any) -> Callable[..., Any]:
     """What a user would write. Of least squares, only the solution is wanted."""
-    if case.routine != "lstsq":
-        function: Callable[..., Any] = getattr(linalg, case.routine)
-        return function
-    return lambda a, b: (anyblas.gels if linalg is anyblas.linalg else linalg.lstsq)(a, b)[0]
+    function: Callable[..., Any] = getattr(linalg, case.routine)
+    if case.routine == "lstsq":
+        return lambda a, b: function(a, b)[0]
+    return partial(function, full_matrices=False) if case.routine == "svd" else function
 
 
 def _call(case: Case, library: _Library, linalg: Any, arrays: list[Any]) -> _Call:
@@ -113,8 +120,13 @@ def _call(case: Case, library: _Library, linalg: Any, arrays: list[Any]) -> _Cal
     return lambda: grad(function(*leaves).square().sum(), leaves)
 
 
-def _on_host(results: Any) -> list[Any]:
-    return [*map(anyblas.to_host, results if isinstance(results, tuple) else (results,))]
+def _comparable(case: Case, results: Any) -> list[Any]:
+    """Vectors have arbitrary signs, so they are compared by the matrix that they make up."""
+    found = [*map(anyblas.to_host, results if isinstance(results, tuple) else (results,))]
+    if case.routine not in ("eigh", "svd"):
+        return found
+    u, values, vh = (found[1], found[0], found[1].mT) if case.routine == "eigh" else found
+    return [values, u * values[..., None, :] @ vh]
 
 
 def _libraries(case: Case, place: Place) -> list[str]:
@@ -132,9 +144,9 @@ def measure(case: Case, place: Place) -> Measurement:
             calls.append(_call(case, library, anyblas.linalg, arrays))
         with suppress(RuntimeError):  # Some peers fail on large batches.
             theirs = _call(case, library, library.linalg, arrays)
-            expected = _on_host(theirs())
+            expected = _comparable(case, theirs())
             calls.append(theirs)
-    found = _on_host(calls[0]())
+    found = _comparable(case, calls[0]())
     difference = max(map(largest_difference, found, expected))
     ours, *peers = median_times(calls, place)
     is_correct = difference <= 4 * tolerance(case)

@@ -1,0 +1,1 @@
+"""syev, heev, gesvd and gelss."""
