@@ -90,6 +90,12 @@ def test_alignment(stage):
     assert "agree with SciPy" in done.stdout
 
 
+def test_heat(stage):
+    done = run_example("heat.py", "--device", stage.kit.device, "--side", "200", "--steps", "3")
+    assert done.returncode == 0, done.stderr
+    assert "agree with SciPy" in done.stdout
+
+
 def test_newton_schulz():
     pytest.importorskip("torch")
     done = run_example("newton_schulz.py", "--shape", "2", "96", "64")

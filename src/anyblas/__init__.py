@@ -10,6 +10,7 @@ from anyblas._core.errors import DeviceError
 from anyblas._devices import devices
 from anyblas._devices.device import Device
 from anyblas._dispatch.selection import use_device
+from anyblas._routines.bands import gbsv, gbtrf, gbtrs, gtsv, pbsv, pbtrf, pbtrs
 from anyblas._routines.cholesky import posv, potrf, potri, potrs
 from anyblas._routines.extensions import dgmm, geam, im2col, tpttr, trttp
 from anyblas._routines.givens import rotg, rotmg
@@ -65,6 +66,9 @@ __all__ = [
     "dotc",
     "dotu",
     "gbmv",
+    "gbsv",
+    "gbtrf",
+    "gbtrs",
     "geam",
     "gels",
     "gelss",
@@ -80,6 +84,7 @@ __all__ = [
     "getrf",
     "getri",
     "getrs",
+    "gtsv",
     "hbmv",
     "heev",
     "hemm",
@@ -101,6 +106,9 @@ __all__ = [
     "nrm2",
     "orgqr",
     "ormqr",
+    "pbsv",
+    "pbtrf",
+    "pbtrs",
     "posv",
     "potrf",
     "potri",

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, overload
 import numpy as np
 
 from anyblas._routines import Array, First, Result, Scalar, Uplo, composites
+from anyblas._routines.bands import gbsv, pbsv
 from anyblas._routines.cholesky import potrs
 from anyblas._routines.extensions import geam
 from anyblas._routines.lu import gesv, matinv
@@ -34,7 +35,9 @@ __all__ = [
     "qr",
     "slogdet",
     "solve",
+    "solve_banded",
     "solve_triangular",
+    "solveh_banded",
     "svd",
     "svdvals",
 ]
@@ -300,6 +303,53 @@ def cho_solve(
     """
     factor, lower = c_and_lower
     return potrs(factor, _as_matrices(b, factor), uplo="L" if lower else "U")
+
+
+def solve_banded(
+    l_and_u: tuple[int, int],
+    ab: First[Result],
+    b: Array,
+    overwrite_ab: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    *,
+    check: bool = False,
+) -> Result:
+    """x, where A x = b, for a matrix with l bands below its diagonal and u above.
+
+    A[i, j] is at ab[u + i - j, j]. SciPy's three last flags are taken, and change nothing.
+
+    >>> solve_banded((1, 1), [[0, 1, 1], [0, 0, 1], [1, 1, 0]], [2, 4, 5])
+    array([1., 2., 3.])
+    """
+    below, above = l_and_u
+    x, info = gbsv(ab, _as_matrices(b, ab), kl=below, ku=above)
+    if check:
+        _check("solve_banded", info, "is singular")
+    return x
+
+
+def solveh_banded(
+    ab: First[Result],
+    b: Array,
+    overwrite_ab: bool = False,
+    overwrite_b: bool = False,
+    lower: bool = False,
+    check_finite: bool = True,
+    *,
+    check: bool = False,
+) -> Result:
+    """x, where A x = b, for a positive definite matrix with its upper or `lower` bands in `ab`.
+
+    SciPy's other flags are taken, and change nothing.
+
+    >>> solveh_banded([[0, 2], [4, 17]], [24, 172])
+    array([ 1., 10.])
+    """
+    x, info = pbsv(ab, _as_matrices(b, ab), uplo="L" if lower else "U")
+    if check:
+        _check("solveh_banded", info, "is not positive definite")
+    return x
 
 
 def _rank(x: Array) -> int:

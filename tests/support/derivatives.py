@@ -14,7 +14,7 @@ from tests.support.reference import D, Z
 
 BATCH = (2,)
 #: They may refuse, by name.
-WITHOUT_DERIVATIVES = "geqrf", "orgqr", "ungqr", "rotg", "rotmg"
+WITHOUT_DERIVATIVES = "geqrf", "orgqr", "ungqr", "rotg", "rotmg", "gbtrf", "pbtrf"
 _CHOICES = {
     "uplo": "LU",
     "side": "LR",
@@ -36,7 +36,8 @@ class Case:
 
     @property
     def moved(self):
-        return [x for x, a in self.arrays.items() if a.dtype.kind in "fc" and x not in _FIXED]
+        fixed = _FIXED | ({"lu", "factor"} if self.name in ("gbtrs", "pbtrs") else set())
+        return [x for x, a in self.arrays.items() if a.dtype.kind in "fc" and x not in fixed]
 
     def function(self, convert, names=None):
         """The routine's results, as a function of those arrays. By default they are the moved."""
@@ -80,8 +81,8 @@ def _arrays(name, flags, dtype, random):
     sample = Sample(3, nrhs=3, batch=BATCH) if is_square else Sample(3, 4, 2, batch=BATCH)
     signature, arrays = ROUTINES[name].signature, {}
     operands = example_of(name, sample, dtype).operands
-    if name in ("tbsv", "tpsv") and flags["uplo"] == "U":  # This keeps the large elements diagonal.
-        operands[0] = operands[0][:, ::-1]
+    if name in ("tbsv", "tpsv", "pbsv", "pbtrf", "pbtrs") and flags["uplo"] == "U":
+        operands[0] = operands[0][:, ::-1]  # This keeps the large elements diagonal.
     for parameter, x in zip(signature.parameters, operands, strict=False):
         noise = random.uniform(-0.2, 0.2, (2, *x.shape))
         noise[:, ..., 0] *= parameter != "param"  # That is a flag.

@@ -255,11 +255,15 @@ class Call:
         return operand
 
     def _rank_of_rhs(self) -> dict[str, int]:
-        name, first = self.signature.rhs, next(iter(self.signature.operands))
+        name, ranks = self.signature.rhs, self.signature.operands
+        first, core = next(iter(ranks.items()))
         if name not in self.arrays or first not in self.arrays:
             return {}
+        if core == 1:  # Several diagonals make up the matrix.
+            given = [x for x in ranks if x != name and x in self.arrays]
+            first = max(given, key=lambda each: self.arrays[each].operand.rank)
         rhs, matrix = self.arrays[name].operand, self.arrays[first].operand
-        if rhs.rank > 1 and rhs.rank == matrix.rank - 1:
+        if rhs.rank > 1 and rhs.rank == matrix.rank - core + 1:
             raise self.refuse(
                 ValueError,
                 f"{name} has shape {rhs.shape}, which beside {first} of shape {matrix.shape} "

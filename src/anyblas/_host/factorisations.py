@@ -67,7 +67,7 @@ def _copy(operand: Operand, slots: Slots) -> Values:
     return stacks.working_copy(slots.read(operand))
 
 
-def _report(info: Operand, failed: Values, slots: Slots) -> Values:
+def report(info: Operand, failed: Values, slots: Slots) -> Values:
     """Write `info` from which steps have failed. Returns which matrices have such a step."""
     any_failed = np.asarray(failed.any(axis=1))
     slots.view(info)[...] = 0
@@ -77,7 +77,7 @@ def _report(info: Operand, failed: Values, slots: Slots) -> Values:
 
 
 def _finish(out: Operand, x: Values, info: Operand, factor: Values, slots: Slots) -> None:
-    x[_report(info, factor.diagonal(0, 1, 2) == 0, slots)] = stacks.not_a_number(x)
+    x[report(info, factor.diagonal(0, 1, 2) == 0, slots)] = stacks.not_a_number(x)
     slots.view(out)[...] = x
 
 
@@ -95,7 +95,7 @@ def lu(operation: LU, slots: Slots) -> None:
     if operation.pivots:
         slots.view(operation.pivots)[...] = pivots + operation.first_row
     if operation.info:
-        _report(operation.info, a.diagonal(0, 1, 2) == 0, slots)
+        report(operation.info, a.diagonal(0, 1, 2) == 0, slots)
 
 
 @executor
@@ -166,7 +166,7 @@ def determinant(operation: Determinant, slots: Slots) -> None:
 @executor
 @in_parts
 def zero_on_diagonal(search: ZeroOnDiagonal, slots: Slots) -> None:
-    _report(search.out, slots.view(search.a).diagonal(0, 1, 2) == 0, slots)
+    report(search.out, slots.view(search.a).diagonal(0, 1, 2) == 0, slots)
 
 
 @executor
@@ -175,7 +175,7 @@ def cholesky(operation: Cholesky, slots: Slots) -> None:
     a, out = _copy(operation.a, slots), slots.view(operation.out)
     stacks.factor_cholesky(a)
     if operation.info:
-        a[_report(operation.info, _is_not_positive(a), slots)] = stacks.not_a_number(a)
+        a[report(operation.info, _is_not_positive(a), slots)] = stacks.not_a_number(a)
     _write_lower(out, a, fills_rest=operation.fills_rest)
 
 
@@ -208,7 +208,7 @@ def positive_solve(solve: PositiveSolve, slots: Slots) -> None:
     factor, x = _copy(solve.a, slots), _copy(solve.b, slots)
     stacks.factor_cholesky(factor)
     _solve_cholesky(factor, x)
-    x[_report(solve.info, _is_not_positive(factor), slots)] = stacks.not_a_number(x)
+    x[report(solve.info, _is_not_positive(factor), slots)] = stacks.not_a_number(x)
     slots.view(solve.out)[...] = x
 
 
@@ -218,7 +218,7 @@ def triangle_inverse(operation: TriangleInverse, slots: Slots) -> None:
     a = _copy(operation.a, slots)
     is_zero = (a.diagonal(0, 1, 2) == 0) & (operation.kind is not Kind.UNIT)
     x = stacks.inverted_lower(a, operation.kind)
-    x[_report(operation.info, is_zero, slots)] = stacks.not_a_number(x)
+    x[report(operation.info, is_zero, slots)] = stacks.not_a_number(x)
     _write_lower(slots.view(operation.out), x, fills_rest=operation.fills_rest)
 
 

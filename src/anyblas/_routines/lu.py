@@ -10,7 +10,7 @@ from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
 from anyblas._families.lu.operations import LU, Inverse, LinearSolve, LUInverse, LUSolve
 from anyblas._routines import Array, First, Result, Trans
-from anyblas._routines.solvers import Outs, info, matrices, sides_and_solution
+from anyblas._routines.solvers import Outs, info, matrices, pivots_of, sides_and_solution
 from anyblas._routines.structures import switch
 
 
@@ -95,10 +95,7 @@ def _getrf(call: Call, pivot: object) -> LU:
 
 def _factors(call: Call) -> tuple[Operand, Operand]:
     lu = matrices(call, "lu", square=True)
-    if call.has("piv") and (dtype := call.arrays["piv"].operand.dtype) != INT32:
-        need = "be an array of int32, as getrf gives. A list counts as float64"
-        raise call.refuse(TypeError, f"piv has type {dtype}, but must {need}")
-    return lu, call.operand("piv", lu.shape[-1:], INT32)
+    return lu, pivots_of(call, lu.shape[-1])
 
 
 @routine("getrs", {"lu": 2, "piv": 1, "b": 2}, rhs="b")

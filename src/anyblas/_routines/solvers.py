@@ -25,6 +25,13 @@ def lower_triangle(call: Call, name: str, uplo: object) -> Operand:
     return a.transposed().conjugate() if call.flag("uplo", uplo, "LU") == "U" else a
 
 
+def pivots_of(call: Call, order: int) -> Operand:
+    if call.has("piv") and (dtype := call.arrays["piv"].operand.dtype) != INT32:
+        need = "be an array of int32, as getrf gives. A list counts as float64"
+        raise call.refuse(TypeError, f"piv has type {dtype}, but must {need}")
+    return call.operand("piv", (order,), INT32)
+
+
 def sides_and_solution(call: Call, a: Operand) -> tuple[Operand, Operand]:
     """b and the result x of a x = b, as matrices even where b is one vector."""
     b, columns = Multiplied.of(call, "b", a.shape[-2], is_right=False), a.shape[-1]

@@ -36,6 +36,8 @@ class Sample:
     k: int | None = None
     #: The right-hand sides.
     nrhs: int = 2
+    #: The rows of band storage.
+    bands: int = 3
     batch: Shape = ()
     #: The memory order of the first operands. The others are in C order.
     orders: str = ""
@@ -114,6 +116,12 @@ _SPECTRA = (
     Sample(35, keywords={"vectors": False}),
     _large(400, batch=(2,)),
 )
+_LINES = Sample(9, batch=(21,)), Sample(600, batch=(2,)), _large(40, nrhs=40_000)
+_SWEEPS = (
+    Sample(40, keywords={"trans": "C"}),
+    Sample(140, bands=261, keywords={"kl": 130}),
+    _large(40, nrhs=5000),
+)
 _REAL_SOLVER_TYPES = Types("float32", "float64")
 _PANELS = Sample(70, batch=(2,)), _large(600), _large(2100, orders="F")
 
@@ -184,6 +192,12 @@ _ENTRIES = {
     "gesv": Entry("reversed:n,n dense:n,nrhs", {}, _SYSTEMS, SOLVER_TYPES),
     "geqrf": Entry("dominant:m,n", {}, _TALL + _PANELS, SOLVER_TYPES),
     "gels": Entry("dominant:m,n dense:m,nrhs", {}, _SYSTEMS + _TALL, SOLVER_TYPES),
+    "gtsv": Entry("beside:n heavy:n beside:n dense:n,nrhs", {}, _LINES, SOLVER_TYPES),
+    "gbsv": Entry("band:n dense:n,nrhs", {"kl": 2, "ku": 0}, _LINES[1:2], SOLVER_TYPES),
+    "gbtrf": Entry("band:n", {"kl": 2, "ku": 0}, _LINES[:1], SOLVER_TYPES),
+    "gbtrs": Entry("band_lu:n unswapped:n dense:n,nrhs", {"kl": 1, "ku": 0}, _SWEEPS, SOLVER_TYPES),
+    "pbsv pbtrs": Entry("band:n dense:n,nrhs", _LOWER, types=SOLVER_TYPES),
+    "pbtrf": Entry("band:n", _LOWER, _LINES[:1], SOLVER_TYPES),
     "syev": Entry("spread:n,n", _LOWER, types=_REAL_SOLVER_TYPES, is_unique=False),
     "heev": Entry("spread:n,n", _LOWER, _SPECTRA, SOLVER_TYPES, is_unique=False),
     "gesvd": Entry("spread:m,n", {}, (*_SPECTRA[:3], Sample(3, 60)), SOLVER_TYPES, is_unique=False),
@@ -221,6 +235,7 @@ def layouts_of(name: str, sample: Sample, dtype: DType) -> Iterator[Layout]:
         "real": real_of(summed),
         "rotation": real_of(summed),
         "pivots": INT32,
+        "unswapped": INT32,
     }
     for position, operand in enumerate(ENTRIES[name].operands.split()):
         kind, _, axes = operand.partition(":")
@@ -228,7 +243,9 @@ def layouts_of(name: str, sample: Sample, dtype: DType) -> Iterator[Layout]:
         sizes = tuple(sample.n if size is None else size for size in given)
         n = sample.n
         cores = {
-            "band": (3, n),
+            "band": (sample.bands, n),
+            "band_lu": (sample.bands, n),
+            "beside": (max(n - 1, 0),),
             "packed": (n * (n + 1) // 2,),
             "image": (2, n, 3),
             "rotation": (5,),
@@ -242,6 +259,8 @@ def _values(layout: Layout, random: np.random.Generator) -> NDArray[Any]:
     n = layout.sizes[-1] if layout.sizes else 1
     if layout.kind == "pivots":
         return random.integers(np.arange(n), n, layout.shape)
+    if layout.kind == "unswapped":
+        return np.broadcast_to(np.arange(n), layout.shape).copy()
     small = random.integers(-1, 2, layout.shape)
     match layout.kind:
         case "scalar" | "real" | "positive":
@@ -250,8 +269,12 @@ def _values(layout: Layout, random: np.random.Generator) -> NDArray[Any]:
             return (small + 2) / (4 * layout.shape[-1] or 1)
         case "rotation":
             return small * [0, 1, 1, 1, 1] - [1, 0, 0, 0, 0]
-        case "band":
-            return small / 4 + [[2], [0], [0]]
+        case "band" | "band_lu":
+            bands = layout.shape[-2]
+            diagonal = 0 if layout.kind == "band" else bands // 2
+            return small / (bands + 1) + 2 * np.eye(bands, 1, -diagonal)
+        case "heavy":
+            return small + 4
         case "packed":
             return small / max(n, 1) + 2 * np.eye(n)[np.triu_indices(n)]
         case "spread":  # Its values lie well apart, so that their vectors are well defined.

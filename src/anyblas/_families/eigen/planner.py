@@ -9,15 +9,16 @@ from anyblas._core.operand import Operand
 from anyblas._core.plan import Launch
 from anyblas._core.structure import Structure
 from anyblas._core.target import Target
-from anyblas._core.types import FLOAT32, real_of
+from anyblas._core.types import real_of
 from anyblas._core.workspace import Workspace
 from anyblas._families.eigen.jacobi import by_rotations
 from anyblas._families.eigen.operations import SVD, Eigen, LeastNorm, Residuals
 from anyblas._families.eigen.tridiagonal import Spectrum
+from anyblas._families.factorisation.blocks import cleared
 from anyblas._families.geam.operations import Multiply
 from anyblas._families.gemm.operations import MatrixProduct
 from anyblas._families.level1.elementwise import thread_per_item
-from anyblas._families.level1.operations import Combine, Reduce, Reduction
+from anyblas._families.level1.operations import Reduce, Reduction
 from anyblas._families.planning import Steps, planner
 from anyblas._families.qr.operations import QR, QProduct
 from anyblas._families.qr.tree import shortened_fit, side_by_side
@@ -27,12 +28,6 @@ from anyblas._families.rank_update.planner import expand_part, fill_identity
 class Extent(NamedTuple):
     rows: int
     columns: int
-
-
-def _cleared(out: Operand) -> Combine:
-    """int32's zero is float32's."""
-    zeros = replace(out, dtype=FLOAT32) if out.dtype.kind == "i" else out
-    return Combine(out=zeros, x=zeros, alpha=0)
 
 
 def _finished(vectors: Operand, r: Operand | None, info: Operand, target: Target) -> Launch:
@@ -57,7 +52,7 @@ def plan_eigen(eigen: Eigen, target: Target, workspace: Workspace) -> Steps:
         return
     assert eigen.info  # Only the leaves of a larger problem have none, and they fit.
     if not eigen.out.size:
-        yield _cleared(eigen.info)
+        yield cleared(eigen.info)
         return
     spectrum = Spectrum(eigen.a, target, workspace, embeds=False)
     yield from spectrum.steps(eigen.out, eigen.vectors, eigen.info)
@@ -72,7 +67,7 @@ def plan_svd(svd: SVD, target: Target, workspace: Workspace) -> Steps:
         svd = svd.transposed()
     rows, columns = svd.a.shape[-2:]
     if not columns:
-        yield _cleared(svd.info)
+        yield cleared(svd.info)
         yield from fill_identity(svd.u, target) if svd.u and svd.u.size else ()
     elif rows > columns:
         yield from _through_qr(svd, target, workspace)
@@ -127,7 +122,7 @@ def plan_least_norm(fit: LeastNorm, target: Target, workspace: Workspace) -> Ste
     fit = collapse_batch(fit, fit.out.rank - 2)
     a, b, (*items, rows, columns) = fit.a, fit.b, fit.a.shape
     if not a.size:
-        yield from map(_cleared, (fit.out, fit.rank, fit.info))
+        yield from map(cleared, (fit.out, fit.rank, fit.info))
         return
     if b and rows > columns:  # R and Q^H b have the same solution, and Q is never formed.
         if steps := shortened_fit(fit, b, target, workspace):

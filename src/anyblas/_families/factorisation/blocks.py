@@ -1,12 +1,16 @@
 """What the blocked factorisations share: their halving, their solves, and `info`."""
 
+from dataclasses import replace
+
 from anyblas import _tuning
 from anyblas._core.arguments import Arguments, Batch
 from anyblas._core.operand import Operand
 from anyblas._core.plan import Launch
 from anyblas._core.structure import Kind, Structure
 from anyblas._core.target import Target
+from anyblas._core.types import FLOAT32, INT32
 from anyblas._families.common.sizes import fitted_group_size
+from anyblas._families.level1.operations import Combine
 from anyblas._families.trsm.operations import MatrixSolve
 
 
@@ -20,6 +24,11 @@ def halves(size: int) -> tuple[range, range]:
 
 def triangular_solve(out: Operand, a: Operand, kind: Kind, uplo: str, b: Operand) -> MatrixSolve:
     return MatrixSolve(out, 1, a, Structure.full_triangle(kind, a.shape[-1], uplo), b)
+
+
+def cleared(out: Operand) -> Combine:
+    zeros = replace(out, dtype=FLOAT32) if out.dtype == INT32 else out  # They have the same zero.
+    return Combine(out=zeros, x=zeros, alpha=0)
 
 
 def find_info(

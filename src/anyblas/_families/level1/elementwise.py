@@ -170,12 +170,12 @@ def thread_per_item(
     target: Target,
     arguments: Arguments,
     parts: int = 1,
-    **types: DType,
+    **constants: int | DType,
 ) -> Launch:
     """A launch with a thread for each batch item, or for each of an item's `parts`."""
     group_size = fitted_group_size(_tuning.parameters(target, batch.dtype, "elementwise"), target)
     return Launch(
-        batch.kernel(file, entry, GROUP_SIZE=group_size, **types),
+        batch.kernel(file, entry, GROUP_SIZE=group_size, **constants),
         groups=ceil_div(batch.count * parts, group_size),
         group_size=group_size,
         arguments={"batch": batch, **arguments},

@@ -78,8 +78,10 @@ def shortened_fit(fit: Operation, b: Operand, target: Target, workspace: Workspa
         return [factor_blocks(block, a, columns, b=b, r=stacked), _fit_to(stacked, fit)]
 
     # Wider blocks are a batch of factorisations, each as tall as lets one group hold its panels.
-    height = next(x.height for x in blocks if x.width >= widest_tree_panel(a, target))
-    if height < LEAST_FAN_IN * columns or rows < _TURNS * LEAST_FAN_IN * height:
+    usual = next(x.height for x in blocks if x.width >= widest_tree_panel(a, target))
+    least = max(usual, LEAST_FAN_IN * columns)
+    height = min((x.height for x in blocks if x.height >= least), default=rows)
+    if rows < _TURNS * LEAST_FAN_IN * height:
         return []
     count, left_over = divmod(rows, height)
     stacked = workspace.packed((*items, count * columns + left_over, width), a.dtype)

@@ -9,7 +9,7 @@ from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Operand
 from anyblas._core.plan import Launch
 from anyblas._core.records import record
-from anyblas._core.structure import Kind
+from anyblas._core.structure import Kind, Storage
 from anyblas._core.target import Capability, Target
 from anyblas._core.types import accumulator_of
 from anyblas._core.workspace import Workspace
@@ -18,6 +18,7 @@ from anyblas._families.common.matrices import Matrix, is_huge
 from anyblas._families.common.sizes import ceil_div, fitted_group_size
 from anyblas._families.planning import Step, planner
 from anyblas._families.trsv.operations import Solve
+from anyblas._families.trsv.sweep import Pass, sweep
 
 #: Up to this order a thread alone solves a system as soon as a group does.
 _TINY_ORDER = 4
@@ -76,10 +77,13 @@ def plan_solve(solve: Solve, target: Target, workspace: Workspace) -> Sequence[S
 
     tuning = _tuning.parameters(target, out.dtype, "solve")
     group_size, order = fitted_group_size(tuning, target), matrix.region.rows
-    has_many_short = (
-        batch.count >= _MANY_PER_UNIT * target.units and matrix.region.width <= _SHORT_ROW
-    )
-    if order <= _TINY_ORDER or has_many_short:
+    are_many = batch.count >= _MANY_PER_UNIT * target.units
+    is_long_band = solve.structure.storage is Storage.BAND and order > _SHORT_ROW
+    if are_many and is_long_band:
+        unit = system.unit_diagonal
+        if launch := sweep(Pass.SUBSTITUTES, out, matrix, x, target, unit_diagonal=unit):
+            return [launch]
+    if order <= _TINY_ORDER or (are_many and matrix.region.width <= _SHORT_ROW):
         size = min(group_size, tuning["thread_each_group_size"])
         groups, solved = ceil_div(batch.count, size), system.solved(workspace)
         return [system.launch("trsv/trsv_threads.cl", groups, {"GROUP_SIZE": size}, solved=solved)]

@@ -7,6 +7,7 @@ are row-major, and each call makes its own results.
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -17,6 +18,7 @@ import numpy as np
 
 import anyblas
 from anyblas._devices.device import HOST, Place
+from anyblas._tools.bench import bands
 from anyblas._tools.bench.cases import Case, shifted, shrunk
 from anyblas._tools.bench.pytorch import require_cuda
 from anyblas._tools.bench.report import Measurement, Results
@@ -60,6 +62,7 @@ def _listed() -> Iterator[tuple[str, str, tuple[int, ...], int]]:
 def cases() -> Iterator[Case]:
     for letter, (group, name, sizes, count) in product("SD", _listed()):
         yield Case(f"{GROUP}-{group}", name, letter, sizes, count=count)
+    yield from bands.cases()
 
 
 def _operands(case: Case) -> list[Any]:
@@ -131,12 +134,16 @@ def _comparable(case: Case, results: Any) -> list[Any]:
 
 def _libraries(case: Case, place: Place) -> list[str]:
     """The first is the one whose arrays anyblas is given."""
+    if case.group.startswith(bands.GROUP):
+        return ["scipy"]
     if case.group.endswith(("gradients", "jax")):
         return ["jax" if case.group.endswith("jax") else "torch"]
     return ["numpy"] if place is HOST else [x for x in ("torch", "cupy", "jax") if find_spec(x)]
 
 
 def measure(case: Case, place: Place) -> Measurement:
+    if case.group.startswith(bands.GROUP):
+        return bands.measure(case, place)
     operands, calls = _operands(case), list[_Call]()
     for library in (_library(name, place) for name in _libraries(case, place)):
         arrays = [*map(library.array, operands)]
@@ -151,6 +158,13 @@ def measure(case: Case, place: Place) -> Measurement:
     ours, *peers = median_times(calls, place)
     is_correct = difference <= 4 * tolerance(case)
     return Measurement(case, ours, min(peers), None, None, difference, is_correct)
+
+
+def _shifted(case: Case) -> Case:
+    moved = shifted(case)
+    if case.group.startswith(bands.GROUP):  # The number of bands stays.
+        return replace(moved, sizes=(moved.sizes[0], case.sizes[1]))
+    return moved
 
 
 def measure_solvers(
@@ -172,7 +186,9 @@ def measure_solvers(
         and case.letter in (letters or "SD")
     ]
     with anyblas.use_device(HOST):
-        measurements = [measure(shifted(case) if shift else case, place) for case in chosen]
+        measurements = [measure(_shifted(case) if shift else case, place) for case in chosen]
     peers = dict.fromkeys(name for case in chosen for name in _libraries(case, place))
+    if "scipy" in peers and place is not HOST:
+        peers["cusparse"] = None
     label = f"the fastest of {', '.join(peers)}, by the wall clock"
     return Results(place.name, model_of(place), label, measurements)

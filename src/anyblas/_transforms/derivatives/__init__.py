@@ -5,7 +5,7 @@ gradient is that of the real part plus i times that of the imaginary part, as in
 mode is the pullback's transpose, which each framework finds for itself.
 """
 
-from anyblas._transforms.derivatives import level1, level2, level3, solvers, spectra  # noqa: F401
+from anyblas._transforms.derivatives import bands, level1, level2, level3, solvers, spectra  # noqa: F401
 from anyblas._transforms.derivatives.rules import Namespace, pullback, reads_results
 
 __all__ = ["Namespace", "pullback", "reads_results"]

@@ -151,22 +151,26 @@ def stored_gradient(
 
 
 def band_gradient(at: Point, ab: Array, whole: Product, kind: Kind, above: int) -> Array:
-    """Each stored element's term of a product of two vectors, which is never formed in full."""
+    """The stored elements of a product with a short depth, which is never formed in full."""
 
-    def vector(factor: Factor, *, is_left: bool) -> Array:
-        x = factor.array.squeeze(-1 if is_left != factor.transposed else -2)
+    def by_depth(factor: Factor, *, is_left: bool) -> Array:
+        x = factor.array.mT if is_left != factor.transposed else factor.array
         return at.conj(x) if factor.conjugated else x
 
-    xp, left, right = at.xp, vector(whole.left, is_left=True), vector(whole.right, is_left=False)
+    xp, left, right = (
+        at.xp,
+        by_depth(whole.left, is_left=True),
+        by_depth(whole.right, is_left=False),
+    )
     if not left.shape[-1]:
         return xp.zeros_like(ab)
     left = at.times(whole.alpha, left)
     offsets = xp.indices(ab.shape[-2], ab)[:, None] - above
     rows = offsets + xp.indices(ab.shape[-1], ab)
     is_stored, rows = (rows >= 0) & (rows < left.shape[-1]), xp.clip(rows, 0, left.shape[-1] - 1)
-    terms = left[..., rows] * right[..., None, :]
+    terms = (left[..., rows] * right[..., None, :]).sum(-3)
     if kind in (Kind.SYMMETRIC, Kind.HERMITIAN):
-        mirror = left[..., None, :] * right[..., rows]
+        mirror = (left[..., None, :] * right[..., rows]).sum(-3)
         terms = terms + (at.conj(mirror) if kind is Kind.HERMITIAN else mirror)
         terms = xp.where(offsets == 0, terms / 2, terms)
     return xp.where(is_stored & (offsets != 0) if kind is Kind.UNIT else is_stored, terms, 0)

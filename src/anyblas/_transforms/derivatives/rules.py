@@ -69,6 +69,8 @@ class _Rule(NamedTuple):
     takes_none: bool
 
 
+#: What has the derivatives that a routine with this in its name lacks.
+_INSTEAD = {"qr": "anyblas.linalg.qr", "gbtr": "gbsv", "pbtr": "pbsv"}
 _RULES: dict[str, _Rule] = {}
 Pull: TypeAlias = Callable[..., Gradients]
 
@@ -125,11 +127,9 @@ def pullback(
             gradients = _with_zeros(gradients, at)
         makers = found.pull(at, *gradients)
     if missing := [name for name in wanted if name not in makers]:
+        advice = next((f". Use {x}" for part, x in _INSTEAD.items() if part in invocation.name), "")
         raise NotImplementedError(
-            f"{invocation.name}: it has no derivative by {missing[0]}. For a QR factorisation that "
-            "has one, use anyblas.linalg.qr"
-            if "qr" in invocation.name
-            else f"{invocation.name}: it has no derivative by {missing[0]}"
+            f"{invocation.name}: it has no derivative by {missing[0]}{advice}"
         )
     return [
         _fitted(makers[name](), aligned[name], x, at) if name in wanted else None

@@ -1,0 +1,1 @@
+"""gtsv, gbsv, pbsv, and the factorisations of band matrices."""
