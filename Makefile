@@ -10,7 +10,7 @@ SANITIZER := compute-sanitizer --error-exitcode 1 --report-api-errors no
 CUDA_EXTRA ?= $(shell nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader \
 	2>/dev/null | awk -F, 'NR == 1 && $$1 + 0 { print ($$1 + 0 >= 580 && $$2 >= 7.5) ? ",cuda13" : ",cuda12" }')
 
-.PHONY: demo test test-all test-gpu lint
+.PHONY: demo test test-all test-gpu lint docs
 
 demo: .venv/demo.installed
 	$(BIN)/python examples/pca.py
@@ -38,6 +38,11 @@ lint: .venv/lint.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/docs.installed
+	$(BIN)/python -m anyblas._tools.bench.tables docs/results.json > docs/times.md
+	$(BIN)/pdoc --docformat google --output-directory docs/reference \
+		anyblas anyblas.torch anyblas.cublas anyblas.clblast '!anyblas\..*\._'
 
 .venv/%.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$*,opencl$(CUDA_EXTRA)]"

@@ -92,12 +92,15 @@ def main():
     variances, components = principal_components(on_device, options.device)
     seconds = time.perf_counter() - began
 
+    began = time.perf_counter()
     covariance = np.cov(patches.T)
-    expected = np.linalg.eigvalsh(covariance)[::-1]
+    expected = np.linalg.eigh(covariance).eigenvalues[::-1]
+    numpy_seconds = time.perf_counter() - began
     residual = components @ covariance - variances[:, None] * components
     error = max(abs(variances - expected[:COMPONENTS]).max(), abs(residual).max()) / expected[0]
 
     print(f"{len(patches):,} patches on {options.device}: {seconds * 1e3:.1f} ms")
+    print(f"NumPy takes {numpy_seconds * 1e3:.1f} ms, or {numpy_seconds / seconds:.2f} times that")
     print("share of the variance:", *(f"{each:.2%}" for each in variances / expected.sum()))
     if not error <= TOLERANCES[dtype]:
         sys.exit(f"The components differ from NumPy's by {error:.1e}.")

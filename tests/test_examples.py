@@ -40,7 +40,8 @@ def test_docstring_of_linalg(name):
     "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda x: x.name
 )
 def test_page(page):
-    for package in {"dask.md": ["dask"], "frameworks.md": ["torch", "jax"]}.get(page.name, ()):
+    needs = {"dask.md": ["dask"], "frameworks.md": ["torch", "jax"], "accelerate.md": ["torch"]}
+    for package in needs.get(page.name, ()):
         pytest.importorskip(package)
     assert not failures_in(page.read_text(encoding="utf-8"), {})
 

@@ -51,7 +51,7 @@ from anyblas._routines.transfers import to_device, to_host
 from anyblas._routines.triangular_vector import tbmv, tbsv, tpmv, tpsv, trmv, trsv
 from anyblas._routines.vectors import axpy, copy, rot, rotm, scal, swap
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Device",

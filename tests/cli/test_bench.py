@@ -1,14 +1,16 @@
 import json
 import sys
 from dataclasses import replace
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
 
 import anyblas
 from anyblas._devices.device import HOST
-from anyblas._tools.bench import cases, everyday, solvers, wall
+from anyblas._tools.bench import accelerated, cases, everyday, solvers, tables, wall
 from anyblas._tools.bench.peers.peer import NoPeerError
+from anyblas._tools.bench.report import Measurement
 from tests.support.command import output_of, run
 from tests.support.kits import has_device
 
@@ -122,6 +124,30 @@ def test_each_solver_agrees_with_its_peer(case, monkeypatch):
         count=min(case.count, 3),
     )
     assert solvers.measure(small, HOST).correct
+
+
+@pytest.mark.parametrize("case", {x.routine: x for x in accelerated.cases()}.values(), ids=str)
+def test_each_program_agrees_with_itself_unaccelerated(case, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setattr(accelerated, "median_times", lambda *_: (1, 1))
+    count = 100 if case.routine == "regression" else 3
+    assert accelerated.measure(replace(case, sizes=(9,), count=count), HOST).correct
+
+
+@pytest.mark.parametrize(("name", "shown"), [("potrf", "cholesky"), ("gram", "gram")])
+def test_a_routine_finds_its_group(name, shown, monkeypatch):
+    for module in (solvers, everyday):
+        monkeypatch.setattr(
+            module, "measure", lambda x, _: Measurement(x, 1, 1, None, None, 0, True)
+        )
+    result = run("bench", "--device", "host", "--routine", name)
+    assert (result.exit_code, f" {shown} " in result.stdout) == (0, True)
+
+
+def test_the_page_of_times_is_made_from_the_results():
+    docs = Path(__file__).parents[2] / "docs"
+    results = json.loads((docs / "results.json").read_text(encoding="utf-8"))
+    assert tables.page(results) == (docs / "times.md").read_text(encoding="utf-8")
 
 
 def test_a_seed_decides_the_everyday_sizes():

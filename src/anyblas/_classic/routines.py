@@ -20,7 +20,7 @@ from anyblas._families.gemm.operations import MatrixProduct
 from anyblas._families.im2col.operations import Sliding, Unfold
 from anyblas._families.level1.operations import Convert, Copy, Givens, Quantise, Reduce, Reduction
 from anyblas._families.qr.operations import LeastSquares
-from anyblas._routines import lu, matrix_product
+from anyblas._routines import matrix_product
 from anyblas._routines.solvers import matrices, sides_and_solution
 from anyblas._routines.transfers import to_host
 
@@ -146,9 +146,4 @@ def gels(call: Call) -> LeastSquares:
 #: gemmt, with a real diagonal.
 hermitian_gemmt = matrix_product._gemmt.amended(
     lambda update: replace(update, structure=replace(update.structure, kind=Kind.HERMITIAN))
-)
-#: The LU routines, with pivots that count from 1.
-getrf, getrs, getri = (
-    each.amended(lambda operation: replace(operation, first_row=1))
-    for each in (lu._getrf, lu._getrs, lu._getri)
 )

@@ -4,6 +4,8 @@ Pivots are int32 from 0, as in `scipy.linalg.lu_factor`. `info` is int32, for ea
 number from 1 of the first zero on the diagonal of U. `b` is a matrix or one vector.
 """
 
+from dataclasses import replace
+
 from anyblas._core.operand import Operand
 from anyblas._core.types import INT32
 from anyblas._dispatch.call import Call
@@ -122,3 +124,10 @@ def _gesv(call: Call) -> LinearSolve:
 def _matinv(call: Call) -> Inverse:
     a = matrices(call, "a", square=True)
     return Inverse(call.result(a.shape[-2:], like=a), a, info(call))
+
+
+#: The same routines with pivots that count from 1, as cuBLAS's and PyTorch's do.
+GETRF_FROM_ONE, GETRS_FROM_ONE, GETRI_FROM_ONE = (
+    each.amended(lambda operation: replace(operation, first_row=1))
+    for each in (_getrf, _getrs, _getri)
+)

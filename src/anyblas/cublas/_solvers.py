@@ -9,6 +9,7 @@ import anyblas
 from anyblas._classic import routines
 from anyblas._classic.views import Argument, BadArgumentError, View
 from anyblas._core.types import INT32
+from anyblas._routines.lu import GETRF_FROM_ONE, GETRI_FROM_ONE, GETRS_FROM_ONE
 from anyblas.cublas._batches import Matrices, PointerArray, batches
 from anyblas.cublas._enums import CUBLAS_OP_N
 from anyblas.cublas._errors import UnsupportedError
@@ -61,7 +62,7 @@ def getrfBatched(
             pivots = a.start.temporary(INT32, (len(items), n))
         else:
             pivots = _pivots(P, n, items, batchSize, a)
-        routines.getrf.run((a, a, pivots, _statuses(info, items, batchSize, a)), not P.is_null)
+        GETRF_FROM_ONE.run((a, a, pivots, _statuses(info, items, batchSize, a)), not P.is_null)
 
 
 def getriBatched(
@@ -79,7 +80,7 @@ def getriBatched(
     factors, inverses = _squares(A, n, lda), _squares(C, n, ldc)
     for items, (lu, out) in batches(batchSize, [factors], [inverses]):
         pivots = _pivots(P, n, items, batchSize, lu)
-        routines.getri.run((lu, pivots, out, _statuses(info, items, batchSize, lu)))
+        GETRI_FROM_ONE.run((lu, pivots, out, _statuses(info, items, batchSize, lu)))
 
 
 def getrsBatched(
@@ -107,7 +108,7 @@ def getrsBatched(
     )
     factors, sides = Aarray.matrices(n, n, lda), Barray.matrices(n, nrhs, ldb)
     for items, (lu, b) in batches(batchSize, [factors], [sides]):
-        routines.getrs.run((lu, _pivots(devIpiv, n, items, batchSize, lu), b, b), "NTC"[trans])
+        GETRS_FROM_ONE.run((lu, _pivots(devIpiv, n, items, batchSize, lu), b, b), "NTC"[trans])
 
 
 def matinvBatched(

@@ -52,7 +52,7 @@ class Case:
         else:
             sizes = " ".join(f"{name}={size}" for name, size in zip("nk", self.sizes, strict=False))
         notes = ["row-major"] * self.row_major + [self.precision] * (self.precision != "ieee")
-        batch = [f"{self.count} of"] * (self.count > 1)
+        batch = [f"{self.count} of" if self.sizes else str(self.count)] * (self.count > 1)
         return " ".join([self.flags, *batch, sizes, *notes]).strip()
 
 
@@ -199,6 +199,13 @@ def one_below(case: Case) -> Case:
     return replace(case, sizes=tuple(size - (size.bit_count() == 1) for size in case.sizes))
 
 
+def require_among(option: str, names: Iterable[str], known: Iterable[str]) -> None:
+    choices = dict.fromkeys(known)
+    for name in names:
+        if name not in choices:
+            raise ValueError(f"{option} is {name!r}, but must be among {', '.join(choices)}")
+
+
 def select_cases(
     groups: list[str] | None, routines: list[str] | None, letters: list[str] | None, *, small: bool
 ) -> list[Case]:
@@ -210,13 +217,8 @@ def select_cases(
         ("--type", "letter", letters),
     ):
         known = {getattr(case, field).lower(): getattr(case, field) for case in everything}
-        for name in wanted or ():
-            if name.lower() not in known:
-                raise ValueError(
-                    f"{option} is {name!r}, but must be among {', '.join(known.values())}"
-                )
-        if wanted:
-            chosen = {known[name.lower()] for name in wanted}
+        if chosen := [known.get(name.lower(), name) for name in wanted or ()]:
+            require_among(option, chosen, known.values())
             cases = [case for case in cases if getattr(case, field) in chosen]
     if not cases:
         raise ValueError("no case passes all of those filters")

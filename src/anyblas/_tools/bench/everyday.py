@@ -17,7 +17,7 @@ import scipy.linalg
 import anyblas
 from anyblas._core.errors import DeviceError
 from anyblas._devices.device import HOST, Accelerator, Place
-from anyblas._tools.bench.cases import Case
+from anyblas._tools.bench.cases import Case, require_among
 from anyblas._tools.bench.pytorch import require_cuda
 from anyblas._tools.bench.report import Measurement, Results
 from anyblas._tools.bench.runner import model_of
@@ -195,8 +195,7 @@ def measure_everyday(place: Place, seed: int, names: list[str], letters: list[st
     """Empty filters choose every kind and type."""
     if place is not HOST:
         require_cuda(place, f"--group {GROUP}")
-    if unknown := {*names} - _KINDS.keys():
-        raise ValueError(f"--routine is {unknown.pop()!r}, but must be among {', '.join(_KINDS)}")
+    require_among("--routine", names, _KINDS)
     try:
         peer = import_module("numpy" if place is HOST else "torch")
     except ImportError:

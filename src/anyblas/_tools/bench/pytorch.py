@@ -9,7 +9,7 @@ from typing import Any
 import anyblas
 from anyblas._core.errors import DeviceError
 from anyblas._devices.device import Accelerator, Place
-from anyblas._tools.bench.cases import BATCHED_ORDERS, Case, batch_of
+from anyblas._tools.bench.cases import BATCHED_ORDERS, Case, batch_of, require_among
 from anyblas._tools.bench.report import Measurement, Results
 from anyblas._tools.bench.runner import Stopwatch, model_of
 from anyblas._tools.bench.subject import tolerance
@@ -57,14 +57,15 @@ def _pair(case: Case, torch: Any, device: str) -> _Pair:
     return lambda: anyblas.matinv(a)[0], lambda: linalg.inv_ex(a)[0]
 
 
-def measure_against_torch(place: Place) -> Results:
+def measure_against_torch(place: Place, names: list[str]) -> Results:
     require_cuda(place, "--torch")
+    require_among("--routine", names, [case.routine for case in _cases()])
     try:
         torch = import_module("torch")
     except ImportError:
         raise DeviceError("--torch needs PyTorch. Install it with CUDA support.") from None
     watch, measurements = Stopwatch(timer_for(place)), []
-    for case in _cases():
+    for case in (x for x in _cases() if x.routine in names or not names):
         ours, theirs = _pair(case, torch, place.name)
         difference = largest_difference(ours(), theirs())
         our_time, their_time = watch.medians([ours, theirs], restore=lambda: None)

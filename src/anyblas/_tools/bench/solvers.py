@@ -19,7 +19,7 @@ import numpy as np
 import anyblas
 from anyblas._devices.device import HOST, Place
 from anyblas._tools.bench import bands
-from anyblas._tools.bench.cases import Case, shifted, shrunk
+from anyblas._tools.bench.cases import Case, require_among, shifted, shrunk
 from anyblas._tools.bench.pytorch import require_cuda
 from anyblas._tools.bench.report import Measurement, Results
 from anyblas._tools.bench.runner import model_of
@@ -27,6 +27,17 @@ from anyblas._tools.bench.subject import tolerance
 from anyblas._tools.bench.wall import largest_difference, median_times
 
 GROUP = "solvers"
+#: The function that times each of these routines.
+ALIASES = {
+    "gesv": "solve",
+    "matinv": "inv",
+    "potrf": "cholesky",
+    "orgqr": "qr",
+    "gtsv": "gbsv",
+    "syev": "eigh",
+    "gesvd": "svd",
+    "gelss": "lstsq",
+}
 _BATCHES = {3: 262_144, 8: 65_536, 16: 16_384, 32: 4096, 64: 1024, 128: 256}
 _TALL = 1 << 20, 64
 
@@ -174,10 +185,9 @@ def measure_solvers(
     if place is not HOST:
         require_cuda(place, f"--group {GROUP}")
     every = [x for x in cases() if any(map(find_spec, _libraries(x, place)[:1]))]
-    for option, field, wanted in (("--group", "group", groups), ("--routine", "routine", names)):
-        known = dict.fromkeys(getattr(case, field) for case in every)
-        if unknown := {*wanted} - {GROUP, *known}:
-            raise ValueError(f"{option} is {unknown.pop()!r}, but must be among {', '.join(known)}")
+    names = [ALIASES.get(name, name) for name in names]
+    require_among("--group", groups, [GROUP, *(case.group for case in every)])
+    require_among("--routine", names, [case.routine for case in every])
     chosen = [
         shrunk(case) if place is HOST else case
         for case in every

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from itertools import zip_longest
 from statistics import median
 from typing import Any
 
@@ -22,19 +24,27 @@ def _microseconds(call: Callable[[], Any], place: Place) -> float:
     return (time.perf_counter() - start) * 1e6
 
 
-def median_times(calls: Sequence[Callable[[], Any]], place: Place) -> list[float]:
-    """Each call must have run before. They take turns, so that all meet the same conditions."""
+def _turn(call: Callable[[], Any], place: Place) -> list[float]:
+    first = _microseconds(call, place)
+    return [first] if first > _LONG_US else [_microseconds(call, place) for _ in range(_RUNS)]
+
+
+def median_times(
+    calls: Sequence[Callable[[], Any]], place: Place, contexts: Sequence[Callable[[], Any]] = ()
+) -> list[float]:
+    """Each call must have run before. They take turns, so that all meet the same conditions.
+
+    Each runs within its context, if there are any, and to enter that is not timed.
+    """
     times: list[list[float]] = [[] for _ in calls]
     for _ in range(_ROUNDS):
-        for call, taken in zip(calls, times, strict=True):
+        for call, taken, context in zip_longest(calls, times, contexts):
             if taken and taken[0] > _LONG_US:
                 continue
             if place is HOST:
                 time.sleep(_SETTLING_SECONDS)
-            first = _microseconds(call, place)
-            taken += (
-                [first] if first > _LONG_US else [_microseconds(call, place) for _ in range(_RUNS)]
-            )
+            with (context or nullcontext)():
+                taken += _turn(call, place)
     return [*map(median, times)]
 
 

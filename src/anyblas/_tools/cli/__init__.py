@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import anyblas
-from anyblas._tools.cli import bench, cache, devices, tune
+from anyblas._tools.cli import bench, cache, devices, run, tune
 
 app = typer.Typer(
     help="The BLAS for Python's arrays, on CUDA, OpenCL and the host.",
@@ -32,4 +32,5 @@ def _options(
 
 for _command in (devices.devices, devices.check, bench.bench, tune.tune):
     app.command()(_command)
+app.command(context_settings=run.CONTEXT)(run.run)
 app.add_typer(cache.app, name="cache")

@@ -7,18 +7,21 @@ from typing import Annotated
 import typer
 
 from anyblas._devices.device import Place
-from anyblas._tools.bench import everyday, plot, report, solvers
-from anyblas._tools.bench.cases import Case, one_below, select_cases, shifted
+from anyblas._tools.bench import accelerated, everyday, plot, report, solvers
+from anyblas._tools.bench.cases import Case, all_cases, one_below, select_cases, shifted
 from anyblas._tools.bench.overhead import measure_overhead
 from anyblas._tools.bench.pytorch import measure_against_torch
 from anyblas._tools.bench.runner import Runner, is_cpu, model_of
 from anyblas._tools.cli import common
 
+_WALL_GROUPS = everyday.GROUP, solvers.GROUP, *accelerated.GROUPS
+
 
 def bench(
     device: common.DeviceName = None,
     group: Annotated[
-        list[str] | None, typer.Option(help="Only these, as level1, core, everyday or solvers.")
+        list[str] | None,
+        typer.Option(help="Only these, as level1, core, everyday, solvers or programs."),
     ] = None,
     routine: Annotated[list[str] | None, typer.Option(help="Only these routines, as gemv.")] = None,
     types: Annotated[
@@ -35,6 +38,9 @@ def bench(
         bool, typer.Option("--one-below", help="Make every power of two one smaller.")
     ] = False,
     seed: Annotated[int, typer.Option(help="From which --group everyday draws its sizes.")] = 0,
+    force: Annotated[
+        bool, typer.Option("--force", help="In --group programs, take every call, faster or not.")
+    ] = False,
     overhead: Annotated[
         bool, typer.Option("--overhead", help="Time small calls beside PyTorch and CuPy instead.")
     ] = False,
@@ -61,18 +67,23 @@ def bench(
                 raise ValueError(f"{option} is in {path.parent}, which is not a folder")
         figure = picture and plot.new_figure(picture)
         place, letters = common.place_of(device), [each.upper() for each in types or ()]
+        if routine and not (group or torch):
+            group = _group_of(routine)
         if overhead:
             results = measure_overhead(place)
         elif group == [everyday.GROUP]:
             results = everyday.measure_everyday(place, seed, routine or [], letters)
         elif group and all(each.startswith(solvers.GROUP) for each in group):
             results = solvers.measure_solvers(place, group, routine or [], letters, shift=shift)
-        elif group and any(each.startswith((everyday.GROUP, solvers.GROUP)) for each in group):
+        elif group and len(group) == 1 and group[0] in accelerated.GROUPS:
+            names = routine or []
+            results = accelerated.measure_accelerated(place, group[0], names, letters, force=force)
+        elif group and any(each.startswith(_WALL_GROUPS) for each in group):
             raise ValueError(
-                "--group everyday and --group solvers go by the wall clock, each alone"
+                f"the groups {', '.join(_WALL_GROUPS)} go by the wall clock, each alone"
             )
         elif torch:
-            results = measure_against_torch(place)
+            results = measure_against_torch(place, routine or [])
         else:
             small = is_cpu(place) if quick is None else quick
             cases = select_cases(group, routine, types, small=small)
@@ -84,6 +95,21 @@ def bench(
         if picture:
             plot.draw(figure, report.as_json(results), picture)
     raise typer.Exit(not all(each.correct for each in results.measurements))
+
+
+def _group_of(routines: list[str]) -> list[str] | None:
+    """The group that has them all, where those that go by the device's clock do not."""
+    if {*routines} <= {case.routine for case in all_cases()}:
+        return None
+    wanted = {solvers.ALIASES.get(name, name) for name in routines}
+    groups = {
+        solvers.GROUP: solvers.cases(),
+        everyday.GROUP: everyday.cases(0, on_host=False),
+        **{
+            name: [x for x in accelerated.cases() if x.group == name] for name in accelerated.GROUPS
+        },
+    }
+    return next(([x] for x, own in groups.items() if wanted <= {y.routine for y in own}), None)
 
 
 def _measure(place: Place, cases: list[Case], interface: bool) -> report.Results:

@@ -1,0 +1,15 @@
+"""Runs a Python script under `accelerate`: python -m anyblas._tools.script OPTIONS SCRIPT ..."""
+
+import atexit
+import runpy
+import sys
+from pathlib import Path
+
+from anyblas.torch import accelerate
+
+if __name__ == "__main__":
+    _, options, *sys.argv[:] = sys.argv
+    acceleration = accelerate(**dict.fromkeys(options.split(), True))
+    atexit.register(lambda: print(acceleration.report(), file=sys.stderr))
+    sys.path.insert(0, str(Path(sys.argv[0]).resolve().parent))
+    runpy.run_path(sys.argv[0], run_name="__main__")
