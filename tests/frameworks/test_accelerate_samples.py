@@ -160,8 +160,9 @@ def test_derivatives(device, name, kind):  # noqa: F811
         pytest.skip("it has no derivative")
     for sample in samples_of(name, device, kind, requires_grad=True):
         expected = derivatives(name, sample)
-        with forced(device):
+        with forced(device) as acceleration:
             assert_agree(derivatives(name, sample), expected, kind)
+        assert "refuses" not in acceleration.report()
 
 
 @over_functions

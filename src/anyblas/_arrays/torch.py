@@ -35,7 +35,8 @@ def _check_modes(tensor: Any) -> None:
         raise _recorded("is under make_fx or torch.export, which cannot record this")
     if torch._guards.active_fake_mode():
         raise _recorded("is under FakeTensorMode, in which results have no memory")
-    if not _is_wrapped(tensor) and forward_ad.unpack_dual(tensor).tangent is not None:
+    can_be_dual = torch._C._is_fwd_grad_enabled() and not _is_wrapped(tensor)
+    if can_be_dual and forward_ad.unpack_dual(tensor).tangent is not None:
         raise _recorded("has a tangent from forward_ad, which would be lost")
 
 
