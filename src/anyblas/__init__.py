@@ -15,7 +15,7 @@ from anyblas._routines.cholesky import posv, potrf, potri, potrs
 from anyblas._routines.extensions import dgmm, geam, im2col, tpttr, trttp
 from anyblas._routines.givens import rotg, rotmg
 from anyblas._routines.lu import gesv, getrf, getri, getrs, matinv
-from anyblas._routines.matrix_product import gemm, gemmt
+from anyblas._routines.matrix_product import gemm, gemm_grouped, gemmt
 from anyblas._routines.matrix_vector import gbmv, gemv
 from anyblas._routines.qr import gels, geqrf, orgqr, ormqr, ungqr, unmqr
 from anyblas._routines.rank_k_updates import her2k, herk, syr2k, syrk
@@ -73,6 +73,7 @@ __all__ = [
     "gels",
     "gelss",
     "gemm",
+    "gemm_grouped",
     "gemmt",
     "gemv",
     "geqrf",

@@ -8,21 +8,25 @@ import time
 from dataclasses import replace
 from functools import partial
 from itertools import chain, product
+from unittest.mock import Mock
 
 import pytest
 from pebble.pool.process import TaskManager
 
+import anyblas
 from anyblas import _tuning
 from anyblas._core.memos import forget_memos
+from anyblas._devices import open_named
 from anyblas._families.gemm.tiles import MmaTile
+from anyblas._families.gemm.tilings import best_tiling
 from anyblas._tools.bench.cases import TYPES, Case, all_cases
-from anyblas._tools.tuner import search, trials
+from anyblas._tools.tuner import rates, search, trials
 from anyblas._tools.tuner.spaces import SPACES, Space
 from anyblas._tools.workers import Failure, Workers
 from anyblas._tuning import limits, saved
 from tests.support.command import run
 from tests.support.kits import has_device
-from tests.support.plans import CPU, H100, SMALL_GPU
+from tests.support.plans import CPU, H100, SMALL_GPU, Recorder, planning_with
 from tests.support.reference import B, D, S
 
 #: As the first release wrote it. Every later one must read it whole.
@@ -270,3 +274,37 @@ def test_a_wrong_result_fails_its_check(monkeypatch):
 def test_tune_refuses_bad_options(accelerator, file, arguments, message):
     result = run("tune", "--device", accelerator, *arguments)
     assert (result.exit_code, message in result.stderr, file.exists()) == (1, True, False)
+
+
+def test_measured_rates_choose_the_tile_and_the_kernel():
+    def kernel_after(measured):
+        workers = Mock(do=lambda work: measured(work.args[2]))
+        search.Search("cuda", H100, restart=True).measure_rates("D", workers, lambda: True)
+        saved.in_use.cache_clear()
+        forget_memos()
+        device = Recorder(H100)
+        anyblas.gemm(*[device.array(D, 4096, 4096)] * 2)
+        kernel = device.launches[0].kernel
+        return kernel.entry, kernel.constants["TILE_M"], kernel.constants["TILE_N"]
+
+    assert kernel_after(lambda name: 90.0 if "mma ieee 96x96" in name else 9.0) == (
+        "gemm_mma",
+        96,
+        96,
+    )
+    assert kernel_after(lambda name: 9.0 if "tiled" in name else 2.0)[0] == "gemm_tiled"
+
+
+@pytest.mark.slow
+def test_each_tile_is_timed_alone(accelerator, monkeypatch):
+    target, chosen = open_named(accelerator, "device").target, []
+    monkeypatch.setattr(rates, "_PROBE", replace(rates._PROBE, sizes=(1024, 1280, 512)))
+
+    def spy(*problem):
+        chosen.append(best_tiling(*problem))
+        return chosen[-1]
+
+    for tile in [*rates.tiles_of(target, S)]:
+        with planning_with("gemm.planner.best_tiling", spy):
+            assert rates.rate_of(accelerator, "S", tile.name) > 0
+        assert chosen[-1].tile.name == tile.name

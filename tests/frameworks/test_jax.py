@@ -138,3 +138,22 @@ for each in (mesh, jax.make_mesh((2,), ("rows",))):
     print(np.array_equal(anyblas.gemm(spread, spread, trans_a="T"), x.T @ x))
 """
     assert output_of(program).split() == ["[True,", "True]", "True", "True"]
+
+
+def test_float8_with_scales_and_a_bias(normal):
+    a, b = (
+        jnp.sign(normal(3, 2)).astype("float8_e4m3fn"),
+        jnp.sign(normal(2, 4)).astype("float8_e5m2"),
+    )
+    given = a, b, jnp.sign(normal(3, 1)).astype("float32"), jnp.sign(normal(4)).astype("float32")
+
+    def ours(a, b, rows, bias):
+        return (anyblas.gemm(a, b, bias, beta=1, scale_a=rows) ** 2).sum()
+
+    def theirs(a, b, rows, bias):
+        return ((a.astype("float32") @ b.astype("float32") * rows + bias) ** 2).sum()
+
+    found, expected = (jax.jit(jax.grad(f, (0, 1, 2, 3)))(*given) for f in (ours, theirs))
+    for pair in zip(found, expected, strict=True):
+        assert_close(*(np.asarray(x.astype("float32")) for x in pair))
+    assert_close(ours(*given), theirs(*given))

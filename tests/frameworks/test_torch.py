@@ -265,3 +265,36 @@ def test_backward_passes_use_the_structure(normal, backward_calls):
     band, x = normal(2, 1 << 20, requires_grad=True), normal(1 << 20)
     assert backward_calls(anyblas.sbmv(band, x, uplo="L")) == []
     assert_close(band.grad[0], x)
+
+
+def test_a_bias(normal):
+    given = [normal(*shape, requires_grad=True) for shape in ((2, 3, 4), (4, 5), (5,))]
+
+    def layer(x, weights, bias):
+        return anyblas.gemm(x, weights, bias, beta=2)
+
+    assert torch.autograd.gradcheck(layer, given, check_forward_ad=True, check_batched_grad=False)
+    biases = normal(7, 5)
+    found = func.vmap(layer, (None, None, 0))(*given[:2], biases)
+    torch.testing.assert_close(found, given[0] @ given[1] + 2 * biases[:, None, None])
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_float8_and_its_scales(normal, compiled):
+    kinds = torch.float8_e4m3fn, torch.float8_e5m2, torch.float32, torch.float32
+    shapes = (3, 2), (4, 2), (3, 1), ()
+    given = [
+        normal(x).sign().to(kind).requires_grad_() for x, kind in zip(shapes, kinds, strict=True)
+    ]
+
+    def ours(a, b, rows, one):
+        return anyblas.gemm(a, b, trans_b="T", scale_a=rows, scale_b=one, out_dtype=torch.bfloat16)
+
+    def theirs(a, b, rows, one):
+        return (a.float() @ b.float().T * rows * one).bfloat16()
+
+    def with_gradients(result):
+        return [x.float() for x in (result, *torch.autograd.grad(result.square().sum(), given))]
+
+    ours = torch.compile(ours, fullgraph=True, backend="aot_eager") if compiled else ours
+    torch.testing.assert_close(with_gradients(ours(*given)), with_gradients(theirs(*given)))

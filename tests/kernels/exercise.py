@@ -29,6 +29,10 @@ def examples(dtype, with_large):
     for order in (3, 140) if dtype in SOLVER_TYPES else ():
         a = example_of("matinv", Sample(order, batch=(2,)), dtype).operands
         yield Example(anyblas.linalg.slogdet, a, {})
+    a, b = (np.ones(shape, type_named("float8_e5m2")) for shape in ((19, 21), (21, 5)))
+    yield Example(anyblas.gemm, [a, b], {"scale_a": 2.0, "out_dtype": np.float32})
+    a = np.ones((19, 21), np.int8)
+    yield Example(anyblas.gemm, [a, a], {"trans_b": "T", "scale_a": 2.0, "out_dtype": np.float32})
     x = np.arange(90).reshape(2, 45).astype(dtype)
     yield Example(anyblas.scal, [x, np.array([2, 0], np.int32)], {})  # Its scalars are converted.
 

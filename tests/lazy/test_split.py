@@ -162,3 +162,10 @@ def test_cupy_blocks_stay_on_their_device():
     ):
         assert isinstance(found._meta, cupy.ndarray)
         assert cupy.array_equal(found.compute(), expected)
+
+
+def test_a_bias_beside_split_matrices():
+    a, b, bias = np.arange(24.0).reshape(6, 4), np.arange(20.0).reshape(4, 5), np.arange(5.0)
+    for c in (bias, da.from_array(bias, 2), np.float64(3)[...]):
+        found = anyblas.gemm(da.from_array(a, 2), da.from_array(b, 3), c, beta=2)
+        np.testing.assert_array_equal(found.compute(), a @ b + 2 * c)

@@ -1,4 +1,4 @@
-// Enough of CUDA to run a kernel on the host, if it uses no tensor cores. See emulator.py.
+// Enough of CUDA to run a kernel on the host. See emulator.py, and tensor_cores.h.
 //
 // A thread is a fiber, which runs until it meets a barrier, a shuffle or a mailbox. Groups that
 // cooperate are threads of the host, and others run one after the other.
@@ -33,7 +33,7 @@ struct __align__(16) double2 { double x, y; };
 struct __align__(16) uint4 { unsigned x, y, z, w; };
 
 using std::copysign, std::fabs, std::fmax, std::fmin, std::frexp, std::ldexp, std::log,
-    std::isfinite, std::sqrt;
+    std::isfinite, std::sqrt, std::rint, std::fma;
 template <typename A, typename B> auto min(A a, B b) { return a < b ? a : b; }
 template <typename A, typename B> auto max(A a, B b) { return a > b ? a : b; }
 template <typename T> T rsqrt(T x) { return 1 / sqrt(x); }
@@ -46,10 +46,11 @@ namespace emulator {
 constexpr int STACK_BYTES = 1 << 15;
 
 struct Barrier { int members, waiting, passes; };
-struct Warp { Barrier barrier; unsigned long long words[32]; };
+struct Warp { Barrier barrier; unsigned long long words[32][4]; };
 struct Fiber { jmp_buf state; bool has_started, is_done; alignas(16) char stack[STACK_BYTES]; };
 
 static thread_local struct { unsigned x; } threadIdx, blockIdx;
+static struct { unsigned x; } gridDim;
 static thread_local jmp_buf scheduler;
 static thread_local Fiber *fibers;
 static thread_local Barrier group;
@@ -131,22 +132,26 @@ template <typename Merge> unsigned reduce(unsigned mine, Merge merge) {
     });
 }
 
-// Each parameter is a whole number of words, so they lie one after the other.
+// Each parameter is a whole number of words, so they lie one after the other. So many groups run
+// `together`.
 template <typename... Parameters>
-void launch(void (*entry)(Parameters...), const char *bytes, int groups, int size, bool together) {
+void launch(void (*entry)(Parameters...), const char *bytes, int groups, int size, int together) {
     std::tuple<Parameters...> given;
     std::apply([&](auto &...x) { ((std::memcpy(&x, bytes, sizeof x), bytes += sizeof x), ...); },
                given);
     kernel = [&] { std::apply(entry, given); };
-    if (!together) return run_groups(0, groups, size);
-    std::vector<std::jthread> threads;
-    for (int index = 0; index < groups; index++)
-        threads.emplace_back(run_groups, index, index + 1, size);
+    gridDim.x = groups;
+    if (together == 1) return run_groups(0, groups, size);
+    for (int first = 0; first < groups; first += together) {
+        std::vector<std::jthread> threads;
+        for (int index = first; index < first + together; index++)
+            threads.emplace_back(run_groups, index, index + 1, size);
+    }
 }
 
 }  // namespace emulator
 
-using emulator::blockIdx, emulator::threadIdx;
+using emulator::blockIdx, emulator::gridDim, emulator::threadIdx;
 
 inline void __syncthreads() { emulator::wait_at(emulator::group); }
 inline void __syncwarp() { emulator::wait_at(emulator::own_warp().barrier); }

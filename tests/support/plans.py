@@ -14,7 +14,7 @@ from anyblas._classic import routines
 from anyblas._core.memos import forget_memos
 from anyblas._core.operand import Operand, dense_strides
 from anyblas._core.target import Capability, Target, cuda_capabilities
-from anyblas._core.types import SOLVER_TYPES
+from anyblas._core.types import FLOAT8_TYPES, SOLVER_TYPES, type_named
 from anyblas._devices import open_named
 from anyblas._devices.device import Accelerator
 from anyblas._tools.catalogue import ENTRIES, layouts_of, samples_for
@@ -36,8 +36,22 @@ def _target(language, kind, architecture, model, capabilities, units, group, loc
     )
 
 
-A100 = _target("cuda", "gpu", "sm_80", "A100", cuda_capabilities(80), 108, 1024, 163, 40)
-H100 = _target("cuda", "gpu", "sm_90", "H100", cuda_capabilities(90), 132, 1024, 227, 50)
+def _nvidia(model, version, units, local, cache):
+    capabilities = cuda_capabilities(version, model)
+    return _target("cuda", "gpu", f"sm_{version}", model, capabilities, units, 1024, local, cache)
+
+
+A100, H100 = _nvidia("A100", 80, 108, 163, 40), _nvidia("H100", 90, 132, 227, 50)
+T4 = replace(_nvidia("Tesla T4", 75, 40, 64, 4), unit_local_bytes=64 << 10)
+RTX_4090, H20 = _nvidia("RTX 4090", 89, 128, 99, 72), _nvidia("H20", 90, 78, 227, 60)
+OTHER_GPUS = (
+    T4,
+    A100,
+    _nvidia("RTX 3090", 86, 82, 99, 6),
+    RTX_4090,
+    _nvidia("RTX 5090", 120, 170, 99, 96),
+    H20,
+)
 SMALL_GPU = _target("opencl", "gpu", "", "small", (), 8, 64, 16, 1)
 CPU = _target("opencl", "cpu", "", "cpu", {Capability.FLOAT64}, 8, 4096, 32, 32)
 
@@ -107,6 +121,11 @@ def call_every_family(device, dtype):
         getattr(anyblas, name)(*operands, **ENTRIES[name].keywords | sample.keywords)
     for order in (3, 200) if dtype in SOLVER_TYPES else ():
         anyblas.linalg.slogdet(device.array(dtype, 300, order, order))
+    large = device.array(dtype, 8192, 8192)
+    anyblas.gemm(large, large, precision="ozaki")
+    for name in ("int8", *FLOAT8_TYPES.names) if dtype == np.float16 else ():
+        factor, scale = device.array(type_named(name), 300, 320), device.array(np.float32, 300, 1)
+        anyblas.gemm(factor, factor, trans_b="T", scale_a=scale, out_dtype=dtype)
     x = device.array(dtype, 9)
     anyblas.axpy(x, x, alpha=device.array(np.int32))
     routines.quantise(device.array(np.int32, 9), device.array(np.uint8, 9), 1, 2, 3)

@@ -21,14 +21,16 @@ LEGACY_STREAM: Final = 1
 
 #: The names of types, by their code and without their bits.
 _KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
+#: These codes each stand for one type.
+_FLOAT8 = {10: "float8_e4m3fn", 12: "float8_e5m2"}
 
 
 def type_code(dtype: DType) -> int:
-    return next(code for code, kind in _KINDS.items() if dtype.name.startswith(kind))
+    return next(code for code, kind in (_FLOAT8 | _KINDS).items() if dtype.name.startswith(kind))
 
 
 def type_of(code: int, bits: int, lanes: int) -> DType | None:
-    name = f"{_KINDS.get(code)}{bits}".replace("bool8", "bool")
+    name = _FLOAT8.get(code) or f"{_KINDS.get(code)}{bits}".replace("bool8", "bool")
     return type_named(name) if lanes == 1 and name in SCALAR_TYPES.names else None
 
 

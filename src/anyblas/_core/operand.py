@@ -207,6 +207,12 @@ class Operand:
             return replace(self, shape=tuple(shape), strides=tuple(strides), table=table)
         return self.with_layout(tuple(shape), tuple(strides), places.start * stride)
 
+    def first_along(self, axis: int) -> Operand:
+        """This view at the first place along one axis, which it then lacks."""
+        axes = self.axes
+        del axes[axis]
+        return self.with_axes(axes)
+
     def block(self, rows: range, columns: range) -> Operand:
         return self.part(-2, rows).part(-1, columns)
 

@@ -1,5 +1,6 @@
 """What planners know of a device."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Literal
@@ -15,21 +16,33 @@ class Capability(StrEnum):
     SHUFFLE = auto()
     #: A group can wait for what another group of its launch writes. See mailbox.cuh.
     CHAINS = auto()
-    #: The tensor cores and the asynchronous copies of gemm_mma.cu.
+    #: float64 is known to have half the rate of float32, and not a 32nd or less.
+    FAST_FLOAT64 = auto()
+    #: Tensor cores for float16 and int8. See gemm_mma.cu.
     MMA = auto()
+    #: Those for the other types too, with deeper products and asynchronous copies.
+    AMPERE = auto()
     #: Hopper's tensor cores, with TMA and clusters.
     WGMMA = auto()
     #: A launch can start while the one before it ends. See dialect.h.
     EARLY_START = auto()
 
 
-def cuda_capabilities(version: int) -> frozenset[Capability]:
-    """Those of CUDA on a compute capability, such as 90."""
+#: Others of the same architectures, such as the H20, have slow float64.
+_FAST_FLOAT64 = re.compile(r"\b([PVAH]100|GV100|G?[HB]200|A800|A30)\b")
+#: These have Turing's instructions, but no tensor cores to run them.
+_NO_TENSOR_CORES = re.compile(r"\b(GTX|MX\d+|T\d{3,4})\b")
+
+
+def cuda_capabilities(version: int, model: str = "") -> frozenset[Capability]:
+    """Those of CUDA on a compute capability, such as 90, and a device of that name."""
     has = {
         Capability.FLOAT64: True,
         Capability.SHUFFLE: True,
         Capability.CHAINS: version >= 70,
-        Capability.MMA: version >= 80,
+        Capability.FAST_FLOAT64: bool(_FAST_FLOAT64.search(model)),
+        Capability.MMA: version >= 75 and not _NO_TENSOR_CORES.search(model),
+        Capability.AMPERE: version >= 80,
         Capability.WGMMA: version == 90,
         Capability.EARLY_START: version >= 90,
     }

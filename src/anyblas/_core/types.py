@@ -1,7 +1,7 @@
 """The table of element types, for Python and for the kernels, and the sets that routines take.
 
-ml_dtypes, which has bfloat16, takes longer to import than all of anyblas. So types go by their
-names here, and it is imported only when that type itself is wanted.
+ml_dtypes, which has bfloat16 and float8, takes longer to import than all of anyblas. So types go
+by their names here, and it is imported only when such a type itself is wanted.
 """
 
 from collections.abc import Iterator, Sequence
@@ -50,14 +50,17 @@ ELEMENT_TYPES: Final = {
     "uint32": ElementType("uint"),
     "uint64": ElementType("uint64"),
     "bool": ElementType("uchar"),
+    "float8_e4m3fn": ElementType("uchar", FLOAT32, "float_from_e4m3", "e4m3_from_exact"),
+    "float8_e5m2": ElementType("uchar", FLOAT32, "float_from_e5m2", "e5m2_from_exact"),
 }
 #: How kernels name each type. None is 0, which the preprocessor gives to a name that it lacks.
 TYPE_NUMBERS: Final = {name: number for number, name in enumerate(ELEMENT_TYPES, 1)}
+_BEYOND_NUMPY: Final = "bfloat16", "float8_e4m3fn", "float8_e5m2"
 
 
 @cache
 def type_named(name: str) -> DType:
-    return np.dtype(import_module("ml_dtypes").bfloat16 if name == "bfloat16" else name)
+    return np.dtype(getattr(import_module("ml_dtypes"), name) if name in _BEYOND_NUMPY else name)
 
 
 @cache
@@ -83,6 +86,7 @@ REAL_TYPES: Final = Types("float16", "bfloat16", "float32", "float64")
 FLOATING_TYPES: Final = Types(*REAL_TYPES.names, "complex64", "complex128")
 SOLVER_TYPES: Final = Types(*FLOATING_TYPES.names[2:])
 FACTOR_TYPES: Final = Types(*FLOATING_TYPES.names, "int8")
+FLOAT8_TYPES: Final = Types(*_BEYOND_NUMPY[1:])
 #: What an array of scalars may hold. It is converted to the accumulator's type before use.
 SCALAR_TYPES: Final = Types(*ELEMENT_TYPES)
 

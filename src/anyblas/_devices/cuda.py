@@ -103,7 +103,7 @@ class CudaDevice(Accelerator):
             kind="gpu",
             architecture=f"sm_{major}{minor}",
             model=_model_of(index),
-            capabilities=cuda_capabilities(10 * major + minor),
+            capabilities=cuda_capabilities(10 * major + minor, _model_of(index)),
             warp_size=self.attribute("WARP_SIZE"),
             unit_local_bytes=self.attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR"),
             units=self.attribute("MULTIPROCESSOR_COUNT"),

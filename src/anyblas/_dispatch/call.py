@@ -23,7 +23,7 @@ from anyblas._dispatch import numbers
 from anyblas._dispatch.signature import Signature
 
 #: What an operand with so many axes of its own is called.
-_ITEMS = ("a number or an array", "a vector", "a matrix", "of shape (channels, height, width)")
+_ITEMS = ("a number or an array", "a vector", "a matrix", "an array of three axes")
 #: As many as NumPy can broadcast on the host.
 _MOST_BATCH_AXES = 32
 
@@ -67,11 +67,16 @@ class Call:
         }
         #: How many of each array's last axes are not batch axes.
         self.ranks = signature.operands | self._rank_of_rhs()
+        for name in signature.spread:
+            if name in self.arrays:
+                self.ranks[name] = min(self.ranks[name], self.arrays[name].operand.rank)
         self._check_operands_are_arrays()
         operands = [self.arrays[name] for name in signature.operands if name in self.arrays]
         #: The array whose library, device and type the others follow.
         self.first = operands[0]
         self.dtype = self.first.operand.dtype
+        #: The type whose accumulator the scalars convert to.
+        self.scaled_type = self.dtype
         self._check_places()
         self._check_device_has_types()
         self.batch = self._broadcast(operands)
@@ -125,6 +130,11 @@ class Call:
             )
         self._taken[name] = None
         given = operand.shape[operand.rank - rank :]
+        if core is not None and name in self.signature.spread:
+            pairs = zip(given[::-1], core[::-1], strict=False)
+            if any(size != 1 and size != whole for size, whole in pairs):
+                raise self.mismatch(name, f"end in {core}, or broadcast to that,")
+            given = core
         if core is not None and given != core:
             raise self.mismatch(name, f"end in {core}")
         return operand.broadcast(self.batch + given)
@@ -136,10 +146,13 @@ class Call:
         shape = self.arrays[name].operand.shape
         return self.refuse(ValueError, f"{name} has shape {shape}, but must {need}{fit}")
 
-    def matrix(self, name: str, flag_name: str, trans: object) -> Operand:
+    def matrix(
+        self, name: str, flag_name: str, trans: object, dtype: DType | None = None
+    ) -> Operand:
         """op(A), where op is chosen by a flag of N, T or C."""
         flag = self.flag(flag_name, trans, "NTC")
-        matrix = self.operand(name) if flag == "N" else self.operand(name).transposed()
+        matrix = self.operand(name, None, dtype)
+        matrix = matrix if flag == "N" else matrix.transposed()
         return matrix.conjugate() if flag == "C" else matrix
 
     def added(
@@ -175,7 +188,7 @@ class Call:
         if kind is None:
             raise self.refuse(TypeError, f"{name} is None, but must be a number or an array")
         self._check_realness(name, kind is complex, real)
-        number, check = numbers.conversion(self.signature, name, self.dtype, kind is complex)
+        number, check = numbers.conversion(self.signature, name, self.scaled_type, kind is complex)
         self.checks.append(check)
         return number
 
@@ -189,7 +202,7 @@ class Call:
         """An array with `core` scalars for each batch item."""
         if name not in self.arrays:
             raise self.refuse(TypeError, f"{name} must be an array whose shape ends in {core}")
-        operand, dtype = self.arrays[name].operand, accumulator_of(self.dtype)
+        operand, dtype = self.arrays[name].operand, accumulator_of(self.scaled_type)
         if operand.dtype not in SCALAR_TYPES or (
             dtype == INT32 and operand.dtype.kind not in "biu"
         ):

@@ -13,7 +13,7 @@ from anyblas._core.operation import AnyOperation, Operation
 from anyblas._core.structure import Storage, Structure
 from anyblas._core.workspace import Workspace
 from anyblas._families.cholesky.operations import CholeskySolve, PositiveSolve
-from anyblas._families.gemm.operations import MatrixProduct, StructuredMatrixProduct
+from anyblas._families.gemm.operations import MatrixProduct, ScaledProduct, StructuredMatrixProduct
 from anyblas._families.gemv.operations import MatrixVector
 from anyblas._families.level1.operations import Copy
 from anyblas._families.lu.operations import LinearSolve, LUSolve
@@ -93,14 +93,14 @@ def _widened(
 
 
 def _with_most_columns(operation: AnyOperation) -> AnyOperation:
-    varying = "out", "b", "c"
+    varying = "out", "b", "c", "scale_b"
     axes = _shared_axes(operation, varying)
     return _widened(operation, varying, axes) if axes else operation
 
 
 def _with_most_rows_and_columns(product: MatrixProduct) -> MatrixProduct:
     product = _with_most_columns(product)
-    if _shared_axes(product, ("out", "a", "c")):
+    if _shared_axes(product, ("out", "a", "c", "scale_a")):
         return _with_most_columns(product.transposed()).transposed()
     return product
 
@@ -184,6 +184,7 @@ def _system(
 
 _REWRITES: dict[type[Operation], Callable[[Any, Workspace], list[Operation]]] = {
     MatrixProduct: _matrix_product,
+    ScaledProduct: lambda product, _: [_with_most_rows_and_columns(product)],
     MatrixVector: _matrix_vector,
     StructuredProduct: _structured_product,
     StructuredMatrixProduct: _structured_level_3,

@@ -213,8 +213,9 @@ def routine(
     rhs: str | None = None,
     scalar_rank: int = 0,
     *,
+    spread: tuple[str, ...] = (),
     is_recordable: bool = True,
 ) -> Callable[[Describe], Routine]:
     """Make a routine of the function that describes its operation. See Signature."""
-    signature = Signature(name, operands, scalars, results, rhs, scalar_rank)
+    signature = Signature(name, operands, scalars, results, rhs, scalar_rank, spread)
     return lambda describe: Routine(signature, describe, is_recordable=is_recordable)

@@ -10,6 +10,7 @@ class Signature:
         results: int = 1,
         rhs: str | None = None,
         scalar_rank: int = 0,
+        spread: tuple[str, ...] = (),
     ) -> None:
         self.name = name
         #: Each operand, with the number of its last axes that are not batch axes.
@@ -22,6 +23,8 @@ class Signature:
         self.results = results
         #: The operand, if any, that holds right-hand sides: a matrix of them, or one vector.
         self.rhs = rhs
+        #: The operands that broadcast over their own axes too, and so may lack some of those.
+        self.spread = spread
 
         self.outs = ("out",) if results == 1 else tuple(f"out[{i}]" for i in range(results))
         self.parameters = (*operands, *scalars, *self.outs)

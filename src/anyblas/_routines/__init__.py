@@ -21,4 +21,4 @@ Scalar: TypeAlias = Any
 Trans: TypeAlias = Literal["N", "T", "C", "n", "t", "c"]
 Uplo: TypeAlias = Literal["L", "U", "l", "u"]
 Side: TypeAlias = Literal["L", "R", "l", "r"]
-Precision: TypeAlias = Literal["ieee", "tf32", "tf32x3", "3m"]
+Precision: TypeAlias = Literal["ieee", "tf32", "tf32x3", "3m", "ozaki"]

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from anyblas._core.structure import Kind, Structure
-from anyblas._core.types import DType, name_of, product_types
+from anyblas._core.types import DType, Types, name_of, product_types
 from anyblas._dispatch.call import Call
 from anyblas._families.gemm.operations import MatrixProduct, RankKUpdate, Rest
 
-_PRECISIONS = ("ieee", "tf32", "tf32x3", "3m")
+_PRECISIONS = ("ieee", "tf32", "tf32x3", "3m", "ozaki")
+_SCALED_RESULTS = Types("float16", "bfloat16", "float32")
 
 
 def method_of(call: Call, precision: object) -> str:
@@ -27,12 +28,15 @@ def triangle_of(
     return RankKUpdate(**vars(product), structure=structure, rest=rest, adds_mirror=adds_mirror)
 
 
-def result_type(call: Call, out_dtype: Any) -> DType:
-    allowed = product_types(call.dtype)
+def result_type(call: Call, out_dtype: Any, *, is_scaled: bool = False) -> DType:
+    allowed = [*_SCALED_RESULTS] if is_scaled else product_types(call.dtype)
     if out_dtype is not None:
         name, given = "out_dtype is", _type_name(out_dtype)
     elif source := call.arrays.get("out") or call.arrays.get("c"):
         name, given = f"{source.name} has type", name_of(source.operand.dtype)
+    elif is_scaled:
+        complaint = "out_dtype or out is required, for float8 factors and with scales"
+        raise call.refuse(TypeError, complaint)
     else:
         return allowed[0]
     for dtype in allowed:

@@ -36,7 +36,7 @@ class Sample:
     k: int | None = None
     #: The right-hand sides.
     nrhs: int = 2
-    #: The rows of band storage.
+    #: The rows of band storage, or the groups of a product.
     bands: int = 3
     batch: Shape = ()
     #: The memory order of the first operands. The others are in C order.
@@ -97,6 +97,7 @@ _MATRIX_MATRIX = (
     _large(256, k=8192, orders="CF"),
     *(_large(1000, keywords={"precision": each}) for each in ("tf32x3", "3m")),
 )
+_GROUPED = Sample(24, 75, 40), _large(264, m=1500, k=200)
 _RANK_K = Sample(35, k=24), _large(520, k=24), _large(1200)
 _STRUCTURED = (
     *(Sample(n, nrhs=nrhs, is_large=n > 500) for n in (35, 520) for nrhs in (2, 24)),
@@ -167,6 +168,7 @@ _ENTRIES = {
     "her2": Entry(f"{_VECTORS} {_SQUARE}", _LOWER, (Sample(70, keywords=_UPPER), _large(2000))),
     "spr2 hpr2": Entry(f"{_VECTORS} packed:n", _LOWER),
     "gemm": Entry("dense:m,k dense:k,n dense:m,n", _ADDS, _MATRIX_MATRIX),
+    "gemm_grouped": Entry("dense:m,k dense:bands,k,n ends:bands,m", {"alpha": 2}, _GROUPED),
     "gemmt symm syr2k": Entry(f"{_SQUARE} {_SQUARE} {_SQUARE}", _ADDS | _LOWER),
     "hemm": Entry("dense:n,n dense:n,nrhs dense:n,nrhs", _ADDS | _LOWER, _STRUCTURED),
     "syrk": Entry(f"{_SQUARE} {_SQUARE}", _ADDS),
@@ -236,6 +238,7 @@ def layouts_of(name: str, sample: Sample, dtype: DType) -> Iterator[Layout]:
         "rotation": real_of(summed),
         "pivots": INT32,
         "unswapped": INT32,
+        "ends": INT32,
     }
     for position, operand in enumerate(ENTRIES[name].operands.split()):
         kind, _, axes = operand.partition(":")
@@ -249,6 +252,7 @@ def layouts_of(name: str, sample: Sample, dtype: DType) -> Iterator[Layout]:
             "packed": (n * (n + 1) // 2,),
             "image": (2, n, 3),
             "rotation": (5,),
+            "ends": (sample.bands,),
         }
         shape, order = sample.batch + cores.get(kind, sizes), sample.orders[position : position + 1]
         yield Layout(kind, sizes, shape, types.get(kind, dtype), order or "C")
@@ -259,6 +263,8 @@ def _values(layout: Layout, random: np.random.Generator) -> NDArray[Any]:
     n = layout.sizes[-1] if layout.sizes else 1
     if layout.kind == "pivots":
         return random.integers(np.arange(n), n, layout.shape)
+    if layout.kind == "ends":
+        return np.sort(random.integers(0, n + 1, layout.shape))
     if layout.kind == "unswapped":
         return np.broadcast_to(np.arange(n), layout.shape).copy()
     small = random.integers(-1, 2, layout.shape)

@@ -12,14 +12,17 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from anyblas._core.memos import memo
-from anyblas._core.target import Target
+from anyblas._core.target import Capability, Target
 from anyblas._core.types import DType
 from anyblas._tuning import saved, tables
 
 Tuning: TypeAlias = Mapping[str, Any]
 
 #: Types of one size and cost share their parameters.
-_TUNED_AS = {"bfloat16": "float16"}
+_TUNED_AS = {"bfloat16": "float16", "float8_e4m3fn": "float8", "float8_e5m2": "float8"}
+
+#: An A100 has more than this on each unit, and a GeForce less.
+_LARGE_SHARED_MEMORY = 128 << 10
 
 #: What a program has set, by the device's key, the section and the type. It counts above all else.
 #: A change takes effect after `forget_memos`.
@@ -67,8 +70,14 @@ def _name_of(dtype: DType) -> str:
     return _TUNED_AS.get(dtype.name, dtype.name)
 
 
-def _table_names(target: Target) -> tuple[str, ...]:
+def _table_names(target: Target) -> list[str]:
     # Mesa's llvmpipe runs threads in a CPU's vector lanes, as a GPU does in its own.
     kind = "gpu" if target.model.startswith("llvmpipe") else target.kind
     architecture = target.architecture
-    return "default", kind, architecture, f"{architecture}-{target.language}"
+    names = ["default", kind]
+    if target.language == "cuda" and target.unit_local_bytes < _LARGE_SHARED_MEMORY:
+        names.append("small_shared_memory")
+    names += architecture, f"{architecture}-{target.language}"
+    if Capability.FAST_FLOAT64 in target.capabilities:
+        names.append(f"{architecture}-fast_float64")
+    return names

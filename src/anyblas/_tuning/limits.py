@@ -57,6 +57,10 @@ _RULES: dict[str, _Rule] = {
     "cluster": _whole(1, 2),
     "boxes": _whole(2, 4),
     "rate": _POSITIVE,
+    "rates": (
+        lambda x: type(x) is dict and all(map(_POSITIVE[0], x.values())),
+        "a table of positive numbers",
+    ),
     "alone": _POSITIVE,
     "startup": _POSITIVE,
     "gathers": (lambda x: type(x) is bool, "true or false"),

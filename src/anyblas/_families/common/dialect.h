@@ -154,5 +154,19 @@ DEVICE ushort bfloat_from_float(float x) {
 #endif
 }
 
+// Each float8 is the top of a float16, or that over 256. None is ever rounded to, but only copied.
+DEVICE float float_from_e5m2(uchar bits) { return float_from_half(bits << 8); }
+DEVICE uchar e5m2_from_exact(float x) { return half_from_float(x) >> 8; }
+
+DEVICE float float_from_e4m3(uchar bits) {
+    const int size = bits & 0x7F;
+    return 256 * float_from_half(size == 0x7F ? 0x7FFF : (bits & 0x80) << 8 | size << 7);
+}
+
+DEVICE uchar e4m3_from_exact(float x) {
+    const ushort bits = half_from_float(x / 256);
+    return x != x ? 0x7F : (bits >> 8 & 0x80) | (bits >> 7 & 0x7F);
+}
+
 DEVICE int64 smaller(int64 a, int64 b) { return a < b ? a : b; }
 DEVICE int64 larger(int64 a, int64 b) { return a > b ? a : b; }

@@ -1,4 +1,4 @@
-// The instructions of sm_80 and later that CUDA C++ has no word for without its headers.
+// The instructions of sm_75 and sm_80 that CUDA C++ has no word for without its headers.
 
 #include "common/dialect.h"
 
@@ -60,6 +60,34 @@ DEVICE void multiply_16x8x32(uint (&sums)[4], const uint (&a)[4], uint b0, uint 
         "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
         : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+}
+
+DEVICE uint round_to_tf32(float x) {
+    uint bits;
+    asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
+    return bits;
+}
+
+DEVICE void multiply_16x8x8(float (&sums)[4], const uint (&a)[4], uint b0, uint b1) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+}
+
+// Turing's products, of float16 and of int8. `top` and `bottom` are a lane's two rows of a.
+DEVICE void multiply_half_depth(float (&sums)[4], uint top, uint bottom, uint b) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
+        "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(top), "r"(bottom), "r"(b));
+}
+
+DEVICE void multiply_half_depth(uint (&sums)[4], uint top, uint bottom, uint b) {
+#pragma unroll
+    for (int half = 0; half < 2; half++)
+        asm("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
+            : "+r"(sums[2 * half]), "+r"(sums[2 * half + 1]) : "r"(half ? bottom : top), "r"(b));
 }
 
 // Lane l gives depth l % 4 of its two rows of a, and of column l / 4 of b.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import NamedTuple
 
+from anyblas._core.arguments import Arguments, Batch
 from anyblas._core.operand import Operand
 from anyblas._core.records import record
 from anyblas._families.common.triangles import Diagonal, Uplo
@@ -27,6 +28,34 @@ class Triangle(NamedTuple):
     round: int
 
 
+class Scales(NamedTuple):
+    """A vector for each factor, along its outer axis. See scales.h."""
+
+    rows: Operand | None
+    columns: Operand | None
+
+    def arguments(self, batch: Batch) -> Arguments:
+        return {"row_scales": batch.memory(self.rows), "column_scales": batch.memory(self.columns)}
+
+
+class Cut(IntEnum):
+    """What the bins of a grouped product are parts of. See gemm_bins.h."""
+
+    ROWS = 1
+    DEPTH = 2
+
+
+class Bins(NamedTuple):
+    number: int
+    length: int
+    b_stride: int
+
+
+class Binning(NamedTuple):
+    cut: Cut
+    ends: Operand
+
+
 @record
 class Factors:
     """a times the transpose of b. So each has an outer axis, and then a depth axis."""
@@ -39,6 +68,9 @@ class Factors:
     diagonal: Diagonal = Diagonal.STORED
     #: Whether the factor has that triangle's mirror image too.
     mirrored: bool = False
+    #: Factors that have either of these are never transposed. Bins of rows give b a further axis.
+    scales: Scales | None = None
+    binning: Binning | None = None
 
     def transposed(self) -> Factors:
         place = {Triangular.A: Triangular.B, Triangular.B: Triangular.A}.get(self.place, self.place)

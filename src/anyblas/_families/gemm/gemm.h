@@ -28,7 +28,7 @@ typedef struct {
 #define PRODUCT_PARAMETERS                                 \
     EPILOGUE_PARAMETERS, GemmWork work, Triangle triangle, \
     GLOBAL const input *a, Layout a_layout,                \
-    GLOBAL const input *b, Layout b_layout
+    GLOBAL const input *b, Layout b_layout BIN_PARAMETERS
 
 typedef struct {
     int64 item, slice;
@@ -73,6 +73,12 @@ DEVICE Task task_of(int64 number, const GemmWork work, const Triangle triangle, 
     task.depth = smaller(work.slice_depth, work.depth - task.begin);
     return task;
 }
+
+#if BINS
+#include "gemm/gemm_bins.h"
+#else
+#define BIN_PARAMETERS
+#endif
 
 // The part of a task's sum that meets a triangular factor.
 DEVICE Task clipped(Task task, const Triangle triangle) {

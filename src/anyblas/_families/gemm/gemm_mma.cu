@@ -1,4 +1,4 @@
-// out = alpha a b + beta c, on the tensor cores of sm_80 and later. See gemm.h.
+// out = alpha a b + beta c, on the tensor cores of sm_75 and later. See gemm.h.
 //
 // The factors' panels stream through a ring of STAGES buffers in shared memory. Each warp sums a
 // WARP_M by WARP_N part of the tile, and loads its next strips while it multiplies the current
@@ -226,6 +226,12 @@ KERNEL void gemm_mma(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
     Task task = task_of(enter_group(first_group), work, triangle, extent, batch);
     if (is_zero(read_scalar(alphas, alpha_scalar, batch, task.item))) task.depth = 0;
     a += locate(a_layout, batch, task.item), b += locate(b_layout, batch, task.item);
+#if BINS
+    const Bin bin = enter_bin(&task, BIN_ARGUMENTS);
+    MOVE_TO(bin);
+    if (BINS == OF_ROWS) extent.rows = bin.size;
+    if (task.row >= extent.rows) return;
+#endif
 
     Block blocks[STRIPS_M][2 * STRIPS_N] = {};
     add_products<A_ALONG_DEPTH, B_ALONG_DEPTH>(blocks, task, triangle, extent, a, a_layout, b,

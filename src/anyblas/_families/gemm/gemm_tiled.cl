@@ -154,7 +154,7 @@ DEVICE void carry_sums(value *totals, Run sums[THREAD_M][THREAD_N / RUN], bool i
 KERNEL void gemm_tiled(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
     SHARED Run a_panels[2][TILE_K * PITCH(TILE_M)], b_panels[2][TILE_K * PITCH(TILE_N)];
     const int64 group = enter_group(first_group);
-    const Task task = task_of(group, work, triangle, extent, batch);
+    Task task = task_of(group, work, triangle, extent, batch);
     const int thread_row = thread_index() / STRIP % THREAD_ROWS;
     const int thread_column =
         thread_index() / (STRIP * THREAD_ROWS) * STRIP + thread_index() % STRIP;
@@ -168,14 +168,21 @@ KERNEL void gemm_tiled(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
 
     const bool skips = is_zero(read_scalar(alphas, alpha_scalar, batch, task.item));
     a += locate(a_layout, batch, task.item), b += locate(b_layout, batch, task.item);
-    // A mirror changes these copies. PoCL shares a struct parameter among a group's threads.
+    // A bin or a mirror changes these copies. PoCL's threads share a struct parameter.
+    int64 rows = extent.rows;
+#if BINS
+    const Bin bin = enter_bin(&task, BIN_ARGUMENTS);
+    MOVE_TO(bin);
+    if (BINS == OF_ROWS) rows = bin.size;
+    if (task.row >= rows) task.depth = 0;
+#endif
     Triangle shape = triangle;
     Layout a_view = a_layout, b_view = b_layout;
     bool a_packed = work.a_packed, b_packed = work.b_packed;
     for (int passes = skips ? 0 : 1 + triangle.mirrored, buffer = 0; passes > 0; passes--) {
         const Task part = clipped(task, shape);
         Mover a_mover = start_mover(a + offset_in(a_view, task.row, part.begin), a_view,
-                                    extent.rows - task.row, a_packed, TILE_M, A_ALONG_DEPTH);
+                                    rows - task.row, a_packed, TILE_M, A_ALONG_DEPTH);
         Mover b_mover = start_mover(b + offset_in(b_view, task.column, part.begin), b_view,
                                     extent.columns - task.column, b_packed, TILE_N, B_ALONG_DEPTH);
         int left = part.depth;  // The planner keeps a slice's depth within an int.
@@ -213,7 +220,7 @@ KERNEL void gemm_tiled(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
             const int64 row = task.row + spread(thread_row, THREAD_ROWS, i);
 #pragma unroll
             for (int j = 0; j < THREAD_N; j += RUN)
-                if (row < extent.rows)
+                if (row < rows)
                     write_whole_run(epilogue, row,
                                     task.column + spread(thread_column, THREAD_COLUMNS, j),
                                     sums[i][j / RUN]);
@@ -228,7 +235,7 @@ KERNEL void gemm_tiled(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
     for (int i = 0; i < THREAD_M * THREAD_N; i++) {
         const int64 row = task.row + spread(thread_row, THREAD_ROWS, i / THREAD_N);
         const int64 column = task.column + spread(thread_column, THREAD_COLUMNS, i % THREAD_N);
-        if (row >= extent.rows || column >= extent.columns) continue;
+        if (row >= rows || column >= extent.columns) continue;
         write_if_inside(epilogue, extent, row, column, totals[i]);
         write_mirror(epilogue, extent, row, column, totals[i]);
     }

@@ -7,13 +7,21 @@
 // triangular factor's panels while those wait in the ring.
 //
 // With two PARTS, the operands come from split_tf32.cu, and a stage holds a high and a low panel of
-// each.
+// each. Factors of float8 come with scales, and b's type is B_INPUT.
 
 #define RUN ((int)(16 / sizeof(output)))
 #define FEW_TASKS
 #include "gemm/gemm.h"
 #include "gemm/partials.cuh"
 #include "gemm/wgmma_epilogue.cuh"
+
+#ifdef B_INPUT
+#include "gemm/scales.h"
+constexpr bool IS_FLOAT8 = true;
+#else
+#define SCALE_PARAMETERS
+constexpr bool IS_FLOAT8 = false;
+#endif
 
 constexpr int LINE = 128 / sizeof(input);  // A panel's depth.
 constexpr int MULTIPLIERS = TILE_M / 64 * 4;  // In warps. The feeding warp group comes after them.
@@ -112,7 +120,7 @@ DEVICE void release(uint empty) {
 DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
 #pragma unroll
     for (int i = 0; i < TILE_N / 2; i++) sums[i] = 0;
-    if constexpr (PARTS == 1) {
+    if constexpr (PARTS == 1 && !IS_FLOAT8) {
         // One stage's products run while the next are issued, so each is released a step late.
         uint previous = 0;
 #pragma unroll 1
@@ -135,9 +143,11 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
         for (int step = 0; step < steps; step++, ring.advance()) {
             await_phase(ring.ready(), ring.lap);
             begin_products();
-            multiply_panels(stage_sums, ring.a_panel(1) + a_offset, ring.b_panel(0), false);
-            multiply_panels(stage_sums, ring.a_panel(0) + a_offset, ring.b_panel(1), true);
-            multiply_panels(stage_sums, ring.a_panel(0) + a_offset, ring.b_panel(0), true);
+            if constexpr (PARTS == 2) {
+                multiply_panels(stage_sums, ring.a_panel(1) + a_offset, ring.b_panel(0), false);
+                multiply_panels(stage_sums, ring.a_panel(0) + a_offset, ring.b_panel(1), true);
+            }
+            multiply_panels(stage_sums, ring.a_panel(0) + a_offset, ring.b_panel(0), PARTS == 2);
             commit_products();
             await_products<0>(stage_sums);
             release(ring.empty());
@@ -146,6 +156,23 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
         }
     }
 }
+
+#ifdef B_INPUT
+// A warp's sums start at that row and column.
+DEVICE void scale_sums(Sums &sums, const Extent &extent, int row, int column, Scales rows,
+                       Scales columns) {
+    const int last_row = extent.rows - 1, last_column = extent.columns - 1;
+    row += threadIdx.x % 32 / 4, column += threadIdx.x % 4 * 2;
+    const float upper = scale_at(rows, min(row, last_row));
+    const float lower = scale_at(rows, min(row + 8, last_row));
+#pragma unroll
+    for (int s = 0; s < TILE_N / 4; s++) {
+        const float across = scale_at(columns, min(column + s / 2 * 8 + s % 2, last_column));
+        value *pair = sums + s / 2 * 4 + s % 2;
+        pair[0] = pair[0] * upper * across, pair[2] = pair[2] * lower * across;
+    }
+}
+#endif
 
 // Makes the compiler read these parameters here, and not where they are first needed.
 DEVICE void settle(Epilogue &epilogue, const Extent &extent, int64 has_out_map,
@@ -167,7 +194,7 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
                 const __grid_constant__ TensorMap b_map, const __grid_constant__ TensorMap out_map,
                 const __grid_constant__ TensorMap turned_map,
                 EPILOGUE_PARAMETERS, GemmWork work, Triangle triangle,
-                int64 a_items, int64 b_items, int64 has_out_map) {
+                int64 a_items, int64 b_items, int64 has_out_map BIN_PARAMETERS SCALE_PARAMETERS) {
     uchar *memory = dynamic_shared_memory();
     Ring ring = {shared_address(memory)};
     const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0), rank = blockIdx.x % CLUSTER;
@@ -185,9 +212,20 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
     const int64 first_task = enter_group(first_group) / CLUSTER;
     const int64 tasks = task_count(work, extent, batch);
 
+#if BINS
+    int bin_index = 0;
+    auto b_item_of = [&](const Task &) { return bin_index; };
+#else
+    auto b_item_of = [](const Task &task) { return task.item; };
+#endif
     auto for_each_task = [&](auto visit) {
         for (int64 number = first_task; number < tasks; number += gridDim.x / CLUSTER) {
             Task task = clipped(task_of(number, work, triangle, extent, batch), triangle);
+#if BINS
+            const Bin bin = enter_bin(&task, BIN_ARGUMENTS);
+            if (task.row >= bin.size) continue;
+            task.row += bin.start, extent.rows = bin.start + bin.size, bin_index = bin.index;
+#endif
             task.row += rank * TILE_M;
             const bool skips = is_zero(read_scalar(alphas, alpha_scalar, batch, task.item));
             visit(task, skips ? 0 : ((int)task.depth + TILE_K - 1) / TILE_K);
@@ -200,7 +238,7 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
             for_each_task([&](const Task &task, int steps) {
                 constexpr int SHARE = TILE_N / CLUSTER;
                 const int row = task.row, column = task.column + rank * SHARE;
-                const int a_item = task.item * a_items, b_item = task.item * b_items;
+                const int a_item = task.item * a_items, b_item = b_item_of(task) * b_items;
 #pragma unroll 1
                 for (int depth = task.begin; steps > 0; steps--, ring.advance()) {
                     await_phase(ring.empty(), ring.lap ^ 1);
@@ -231,6 +269,11 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
             if (MULTIPLIERS == 4) settle(early, extent, has_out_map, work.leaves_partials);
             Sums sums;
             multiply_tile(sums, ring, steps, warp / 4 * SQUARE_BYTES);
+#ifdef B_INPUT
+            if (steps > 0)
+                scale_sums(sums, extent, task.row + 16 * warp, task.column,
+                           SCALES_OF(row, task.item), SCALES_OF(column, task.item));
+#endif
             if constexpr (NARROWS)
                 if (work.leaves_partials)
                     return write_partials<TILE_N>(out, out_layout, batch, extent, task,
@@ -239,9 +282,12 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
             // A task on the diagonal has both halves already, and with one part they agree exactly.
             const bool is_whole = PARTS == 1 && extent.mirrored &&
                                   task.row - rank * TILE_M == task.column;
-            writer.write(MULTIPLIERS == 4 ? early : opened(), task.slice * batch.count + task.item,
-                         task.row + 16 * warp, task.column,
-                         TRIANGLE == IN_RESULT && !is_whole ? extent.uplo : 0, sums);
+            Epilogue epilogue = MULTIPLIERS == 4 ? early : opened();
+#if HAS_BIAS
+            add_bias(sums, epilogue, extent, task.column);
+#endif
+            writer.write(epilogue, task.slice * batch.count + task.item, task.row + 16 * warp,
+                         task.column, TRIANGLE == IN_RESULT && !is_whole ? extent.uplo : 0, sums);
         });
         if (threadIdx.x % 32 == 0) await_stores<0>();
     }

@@ -5,11 +5,12 @@
 // a strip loads without bank conflicts.
 
 #include "gemm/ampere.cuh"
+#include "gemm/turing.cuh"
 #include "common/layout.h"
 
 DEVICE int lane_index() { return threadIdx.x % 32; }
 
-#if INPUT == FLOAT16 || INPUT == BFLOAT16 || INPUT == INT8
+#if INPUT == FLOAT16 || INPUT == BFLOAT16 || INPUT == INT8 || IS_TF32
 
 constexpr int MMA_K = 2 * PACK, PAD_ALONG_DEPTH = PACK, PAD_ALONG_OUTER = PACK;
 static_assert(PACK == 8 || (A_ALONG_DEPTH && B_ALONG_DEPTH), "only 16-bit types transpose");
@@ -32,17 +33,51 @@ template <typename Panel> DEVICE Strip load_strip(const input *corner) {
     return strip;
 }
 
+#if IS_TF32
+
+// With THREE_PRODUCTS, `low` has what rounding to TF32 left out.
+struct SplitStrip { uint high[4], low[4]; };
+
+DEVICE SplitStrip widen(Strip strip, bool conjugated) {
+    SplitStrip split;
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        split.high[i] = round_to_tf32(as_float(strip.words[i]));
+        split.low[i] = round_to_tf32(as_float(strip.words[i]) - as_float(split.high[i]));
+    }
+    return split;
+}
+
+DEVICE void multiply_strips(Block &block, const SplitStrip &a, const SplitStrip &b, int half) {
+    const int first = 2 * half, second = first + 1;
+    if (!THREE_PRODUCTS) return multiply_16x8x8(block.sums, a.high, b.high[first], b.high[second]);
+    // Tensor cores truncate their sums, so these are added to the total by ordinary rounding.
+    float sums[4] = {};
+    multiply_16x8x8(sums, a.low, b.high[first], b.high[second]);
+    multiply_16x8x8(sums, a.high, b.low[first], b.low[second]);
+    multiply_16x8x8(sums, a.high, b.high[first], b.high[second]);
+#pragma unroll
+    for (int i = 0; i < 4; i++) block.sums[i] += sums[i];
+}
+
+#else
+
 DEVICE Strip widen(Strip strip, bool conjugated) { return strip; }
 
 // Adds a times one `half` of b.
 DEVICE void multiply_strips(Block &block, const Strip &a, const Strip &b, int half) {
     const uint b0 = b.words[2 * half], b1 = b.words[2 * half + 1];
-#if INPUT == INT8
+#if IS_FOR_TURING  // Its instructions are half as deep.
+    multiply_half_depth(block.sums, a.words[0], a.words[1], b0);
+    multiply_half_depth(block.sums, a.words[2], a.words[3], b1);
+#elif INPUT == INT8
     multiply_16x8x32(block.sums, a.words, b0, b1);
 #else
     multiply_16x8x16<INPUT == BFLOAT16>(block.sums, a.words, b0, b1);
 #endif
 }
+
+#endif
 
 #else  // The other floating types go through the float64 units.
 

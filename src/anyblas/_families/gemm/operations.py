@@ -70,3 +70,40 @@ class StructuredMatrixProduct(Operation):
     beta: Scalar
     c: Operand | None
     precision: str
+
+
+class ScaledProduct(MatrixProduct, kw_only=True):
+    """out = alpha (scale_a a) (b scale_b) + beta c, in float32, for factors of 8 bits.
+
+    The scales are a column and a row, and None stands for 1. Two float8 factors may differ in type.
+    """
+
+    scale_a: Operand | None
+    scale_b: Operand | None
+
+    def transposed(self) -> Self:
+        column, row = (each and each.transposed() for each in (self.scale_b, self.scale_a))
+        return replace(super().transposed(), scale_a=column, scale_b=row)
+
+
+class GroupedProduct(Operation):
+    """The rows of out from ends[g - 1] to ends[g] = alpha (those of a) b[g]. Later rows are zero.
+
+    An end counts as no less than those before it, and no more than the rows.
+    """
+
+    alpha: Scalar
+    a: Operand
+    b: Operand
+    ends: Operand
+
+
+class GroupedSums(Operation):
+    """out[g] = alpha (those rows of a)^T (those of b)."""
+
+    ITEM_RANK = 3
+
+    alpha: Scalar
+    a: Operand
+    b: Operand
+    ends: Operand

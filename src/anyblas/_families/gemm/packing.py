@@ -5,7 +5,7 @@ from enum import Enum, auto
 from anyblas._core.arguments import Arguments, Batch
 from anyblas._core.operand import PACK_BYTES, Operand
 from anyblas._core.target import Target
-from anyblas._core.types import INT8, DType
+from anyblas._core.types import DType
 from anyblas._core.workspace import Workspace
 from anyblas._families.common.sizes import round_up
 from anyblas._families.gemm.factors import Lines, is_along_depth
@@ -36,7 +36,7 @@ class Packing(Enum):
 
 def must_lie_along_depth(dtype: DType, precision: str) -> bool:
     """Their instructions for 8-bit and TF32 elements cannot transpose."""
-    return dtype == INT8 or precision.startswith("tf32")
+    return dtype.itemsize == 1 or precision.startswith("tf32")
 
 
 def slowdown_of(lines: tuple[Lines, Lines], dtype: DType) -> float:

@@ -10,13 +10,14 @@ from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Operand
 from anyblas._core.plan import Launch
 from anyblas._core.target import Target
-from anyblas._core.types import DType
+from anyblas._core.types import INT64, TYPE_NUMBERS, DType, name_of
 from anyblas._core.workspace import Workspace
 from anyblas._families.common.epilogue import Epilogue
 from anyblas._families.common.triangles import Uplo
-from anyblas._families.gemm.factors import Factors, Lines, Triangle, Triangular, lines_of
+from anyblas._families.gemm.factors import Bins, Cut, Factors, Lines, Triangle, Triangular, lines_of
 from anyblas._families.gemm.narrow import is_narrow, narrow_product
 from anyblas._families.gemm.operations import MatrixProduct
+from anyblas._families.gemm.ozaki import Emulation, suits_emulation
 from anyblas._families.gemm.packing import (
     Packer,
     Packing,
@@ -35,6 +36,7 @@ from anyblas._families.gemm.tiles import (
     WgmmaTile,
     as_resident,
     portable_tiles,
+    tensor_cores_pay,
 )
 from anyblas._families.gemm.tilings import Sizes, Tiling, best_tiling
 from anyblas._families.gemm.tma import factor_map, result_map
@@ -88,23 +90,59 @@ def plan_factors(
         epilogue = replace(epilogue, alpha=0)
     if untiled := _untiled_product(epilogue, factors, target, workspace, adds_mirror):
         return [*untiled]
+    if precision == "ozaki":
+        if suits_emulation(epilogue, factors, target):
+            return _emulated(epilogue, factors, target, workspace, adds_mirror)
+        precision = "ieee"
     packer = Packer(target, workspace)
-    factors, lines, tiles = _prepared(factors, epilogue.out, precision, packer, target)
+    factors, lines, tiles = prepared(factors, epilogue.out, precision, packer, target)
+    launches = plan_tiles(
+        epilogue, factors, lines, tiles, target, workspace, operand_bytes, adds_mirror
+    )
+    return [*packer.steps, *launches]
+
+
+def _emulated(
+    epilogue: Epilogue, factors: Factors, target: Target, workspace: Workspace, adds_mirror: bool
+) -> list[Step]:
+    whole, mirroring = epilogue.sliced(1, target, workspace, adds_mirror=adds_mirror)
+    emulation = Emulation(whole, factors, target, workspace)
+    ieee = plan_factors(emulation.ieee_epilogue, factors, "ieee", target, workspace)
+    return [*emulation.guard(), *ieee, *emulation.emulate(), *mirroring]
+
+
+def plan_tiles(
+    epilogue: Epilogue,
+    factors: Factors,
+    lines: tuple[Lines, Lines],
+    tiles: Sequence[Tile],
+    target: Target,
+    workspace: Workspace,
+    operand_bytes: float = inf,
+    adds_mirror: bool = False,
+) -> list[Launch]:
+    """The launches for factors that lie as those tiles need them."""
     room = max(operand_bytes * _LEAST_ROOM, operand_bytes - workspace.taken)
     room = min(room, (workspace.segment_bytes or inf) * _SEGMENT_SHARE)
     (m, k), n = factors.a.shape[-2:], factors.b.shape[-2]
     place = Triangular.NOWHERE if factors.mirrored else factors.place
-    slowdown = 1.0
-    if isinstance(tiles[0], MmaTile):
-        slowdown = slowdown_of(lines, factors.a.dtype)
-        along_depth = lines[0].along_depth, lines[1].along_depth
-        tiles = as_resident((*tiles,), along_depth, slowdown > 1, target)
-    sizes = Sizes(epilogue.batch.count, m, n, k, epilogue.out.dtype, place, room, slowdown)
-    tiling = best_tiling(tiles, sizes, target)
+    sizes = Sizes(epilogue.batch.count, m, n, k, epilogue.out.dtype, place, room)
+    tiling = tiling_of(tiles, sizes, lines, target)
     sliced, summing = epilogue.sliced(tiling.slices, target, workspace, adds_mirror=adds_mirror)
     # A tensor-core kernel is compiled for the result's type, sliced or not. See partials.cuh.
     output = (epilogue if isinstance(tiling.tile, TensorCoreTile) else sliced).out.dtype
-    return [*packer.steps, _launch(tiling, sliced, output, factors, lines, target), *summing]
+    return [launch_of(tiling, sliced, output, factors, lines, target), *summing]
+
+
+def tiling_of(
+    tiles: Sequence[Tile], sizes: Sizes, lines: tuple[Lines, Lines], target: Target
+) -> Tiling:
+    if isinstance(tiles[0], MmaTile):
+        slowdown = slowdown_of(lines, tiles[0].dtype)
+        along_depth = lines[0].along_depth, lines[1].along_depth
+        tiles = as_resident((*tiles,), along_depth, slowdown > 1, target)
+        sizes = sizes if slowdown == 1 else replace(sizes, slowdown=slowdown)
+    return best_tiling(tiles, sizes, target)
 
 
 def _untiled_product(
@@ -130,7 +168,7 @@ def _untiled_product(
     return [small] if small else []
 
 
-def _prepared(
+def prepared(
     factors: Factors, out: Operand, precision: str, packer: Packer, target: Target
 ) -> tuple[Factors, tuple[Lines, Lines], Sequence[Tile]]:
     """The tiles of the fastest kernels that apply, and the factors as those need them."""
@@ -138,16 +176,15 @@ def _prepared(
     lines = lines_of(a), lines_of(b)
     packings = packings_of(a, b, lines, precision)
     tiles: Sequence[Tile] = ()
-    if Packing.NOT_WORTH_IT not in packings:
+    if Packing.NOT_WORTH_IT not in packings and tensor_cores_pay(target, a.dtype, precision):
         in_place = [(x, lines[i]) for i, x in enumerate((a, b)) if packings[i] is Packing.IN_PLACE]
         product = Product(factors, out, precision, in_place)
-        tiles = (
-            *WgmmaTile.serving(product, target),
-            *MmaTile.tuned_for(target, a.dtype, precision),
-        )
+        tiles = WgmmaTile.serving(product, target)
+        if not (tiles and precision.startswith("tf32")):
+            tiles = (*tiles, *MmaTile.tuned_for(target, a.dtype, precision))
     if not tiles:
         if precision != "ieee":
-            return _prepared(factors, out, "ieee", packer, target)
+            return prepared(factors, out, "ieee", packer, target)
         tiles, packings = portable_tiles(target, a.dtype), (Packing.IN_PLACE, Packing.IN_PLACE)
 
     def as_read(factor: Operand, packing: Packing) -> Operand:
@@ -157,14 +194,14 @@ def _prepared(
         return factor
 
     a, b = as_read(a, packings[0]), as_read(b, packings[1])
-    if precision == "tf32x3":
+    if precision == "tf32x3" and isinstance(tiles[0], WgmmaTile):
         a, b = packer.split(a), packer.split(b)
     if a is not factors.a or b is not factors.b:
         factors, lines = replace(factors, a=a, b=b), (lines_of(a), lines_of(b))
     return factors, lines, tiles
 
 
-def _launch(
+def launch_of(
     tiling: Tiling,
     epilogue: Epilogue,
     output: DType,
@@ -197,9 +234,12 @@ def _launch(
         groups = min(groups, target.units * tile.resident // tile.cluster * tile.cluster)
         arguments = _with_tensor_maps(arguments, tile, epilogue, factors, lines)
     else:
-        arguments["a"], arguments["b"] = batch.memory(a), batch.memory(b)
+        first_b = b if b.rank == a.rank else b.first_along(-3)
+        arguments["a"], arguments["b"] = batch.memory(a), batch.memory(first_b)
     layout = (a_lines.along_depth, b_lines.along_depth), factors.place, factors.mirrored
-    kernel = tile.kernel(Variant(len(batch.shape), output, *layout))
+    more, extras = _extras(tile, epilogue, factors)
+    arguments |= more
+    kernel = tile.kernel(Variant(len(batch.shape), output, *layout, (*extras.items(),)))
     return Launch(
         kernel,
         groups,
@@ -208,6 +248,24 @@ def _launch(
         int(kernel.constants.get("LOCAL_BYTES", 0)),
         starts_early=tile.resident == 1 or groups >= _EARLY_WAVES * tile.resident * target.units,
     )
+
+
+def _extras(tile: Tile, epilogue: Epilogue, factors: Factors) -> tuple[Arguments, dict[str, int]]:
+    """The further arguments and constants of a product that has bins, scales or a bias."""
+    a, b, c, batch = factors.a, factors.b, epilogue.c, epilogue.batch
+    if binning := factors.binning:
+        cut, ends = binning
+        length, b_stride = (a.shape[-2], b.steps[-3]) if cut is Cut.ROWS else (a.shape[-1], 0)
+        arguments: Arguments = {
+            "bins": Bins(ends.shape[-1], length, b_stride),
+            "ends": batch.memory(ends),
+        }
+        return arguments, {"BINS": int(cut), "HAS_LONG_ENDS": ends.dtype == INT64}
+    has_bias = c is not None and c.strides[-2] == 0 and factors.place is Triangular.NOWHERE
+    constants: dict[str, int] = {"HAS_BIAS": 1} if has_bias and isinstance(tile, WgmmaTile) else {}
+    if not factors.scales:
+        return {}, constants
+    return factors.scales.arguments(batch), constants | {"B_INPUT": TYPE_NUMBERS[name_of(b.dtype)]}
 
 
 def _with_tensor_maps(

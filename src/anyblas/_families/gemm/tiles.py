@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 from anyblas import _tuning
 from anyblas._core.arguments import Batch
@@ -13,9 +13,9 @@ from anyblas._core.memos import memo
 from anyblas._core.operand import Operand
 from anyblas._core.records import record
 from anyblas._core.target import Capability, Target
-from anyblas._core.types import FLOAT32, DType, accumulator_of
+from anyblas._core.types import FLOAT16, FLOAT32, INT8, DType, accumulator_of
 from anyblas._families.common.sizes import longest_chain, pack_length
-from anyblas._families.gemm.factors import Factors, Lines, Triangular
+from anyblas._families.gemm.factors import Cut, Factors, Lines, Triangular
 from anyblas._families.gemm.tma import can_map
 
 #: For a and for b, whether the depth axis is the contiguous one.
@@ -23,6 +23,8 @@ AlongDepth = tuple[bool, bool]
 _ANY_LAYOUT = [(a, b) for a in (True, False) for b in (True, False)]
 #: The depth that tensor cores sum in one float32 chain, for a result of 24 bits and for one of 11.
 _PRECISE_DEPTH, _COARSE_DEPTH = 1 << 11, 1 << 16
+#: The section that holds the rates which `anyblas tune` has measured.
+RATES = "gemm_rates"
 #: The local memory that CUDA takes from each group.
 _RESERVED_BYTES = 1024
 
@@ -46,6 +48,8 @@ class Variant(NamedTuple):
     along_depth: AlongDepth
     place: Triangular
     mirrored: bool
+    #: Constants that only some products have.
+    extras: tuple[tuple[str, int], ...] = ()
 
 
 def _fields(entry: dict[str, Any]) -> dict[str, Any]:
@@ -81,14 +85,26 @@ class Tile(ABC):
         if cls.NEEDS and cls.NEEDS not in target.capabilities:
             return ()
         entries = _tuning.parameters(target, dtype, cls.SECTION).get("tiles", ())
-        tiles = [cls(dtype, **_fields(entry)) for entry in entries]
-        return tuple(
+        tiles = [cls(dtype, **_fields(entry)).on(target) for entry in entries]
+        usable = [
             tile
             for tile in tiles
-            if tile.precision == precision
+            if tile
+            and tile.precision == precision
             and tile.group_size <= target.max_group_size
             and max(map(tile.local_bytes, _ANY_LAYOUT)) <= target.local_bytes
-        )
+        ]
+        return _as_measured(usable, _tuning.parameters(target, dtype, RATES).get("rates", {}))
+
+    def on(self, target: Target) -> Self | None:
+        """The tile as that device runs it, if it does."""
+        return self
+
+    @property
+    def name(self) -> str:
+        """What its measured rate is saved under."""
+        size = "x".join(map(str, self.size))
+        return f"{self.SECTION} {self.precision} {size} {self.stages} {self.cluster}"
 
     @cached_property
     def step(self) -> float:
@@ -122,7 +138,8 @@ class Tile(ABC):
     @memo
     def kernel(self, variant: Variant) -> Kernel:
         batch = Batch((1,) * variant.batch_axes, self.dtype)
-        return batch.kernel(self.FILE, OUTPUT=variant.result_type, **self.constants(variant))
+        constants = self.constants(variant) | dict(variant.extras)
+        return batch.kernel(self.FILE, OUTPUT=variant.result_type, **constants)
 
     def accurate_depth(self, result_type: DType) -> int | None:
         """The deepest slice whose sum does not drift. None if the kernel sees to that itself."""
@@ -136,6 +153,18 @@ class Tile(ABC):
             load += (1 / self.alone - 1) * (self.resident - rest) / (self.resident - 1)
         looping = load * self.size[0] * self.size[1] * depth / self.rate
         return looping + (waves + 1 if rest else waves) * self.startup
+
+
+AnyTile = TypeVar("AnyTile", bound=Tile)
+
+
+def _as_measured(tiles: list[AnyTile], rates: dict[str, float]) -> tuple[AnyTile, ...]:
+    """A tile that `anyblas tune` has not timed is taken to differ from its table as the rest do."""
+    ratios = [rates[tile.name] / tile.rate for tile in tiles if tile.name in rates]
+    if not ratios:
+        return (*tiles,)
+    usual = sorted(ratios)[len(ratios) // 2]
+    return tuple(replace(tile, rate=rates.get(tile.name, usual * tile.rate)) for tile in tiles)
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,6 +237,16 @@ class MmaTile(TensorCoreTile):
     FILE, SECTION, NEEDS = "gemm/gemm_mma.cu", "gemm_mma", Capability.MMA
 
     part: tuple[int, int] = (32, 32)
+    is_for_turing: bool = False
+
+    def on(self, target: Target) -> Self | None:
+        if Capability.AMPERE in target.capabilities:
+            return self
+        return replace(self, is_for_turing=True) if self.dtype in (FLOAT16, INT8) else None
+
+    def accurate_depth(self, result_type: DType) -> int | None:
+        # The three products are added to the sums by ordinary rounding, step by step.
+        return _COARSE_DEPTH if self.precision == "tf32x3" else super().accurate_depth(result_type)
 
     @cached_property
     def group_size(self) -> int:
@@ -231,7 +270,9 @@ class MmaTile(TensorCoreTile):
             "WARP_M": self.part[0],
             "WARP_N": self.part[1],
             "STAGES": self.stages,
-            "THREE_PRODUCTS": self.precision == "3m",
+            "THREE_PRODUCTS": self.precision in ("3m", "tf32x3"),
+            "IS_TF32": self.precision.startswith("tf32"),
+            "IS_FOR_TURING": self.is_for_turing,
             "TRIANGLE": int(variant.place),
             "MIRRORED": variant.mirrored,
             "LOCAL_BYTES": max(map(self.local_bytes, layouts)),
@@ -251,6 +292,9 @@ class WgmmaTile(TensorCoreTile):
         tiles = cls.tuned_for(target, a.dtype, product.precision)
         if not tiles or product.factors.mirrored or a.rank != 3:
             return ()
+        binning = product.factors.binning
+        if binning and (binning.cut is Cut.DEPTH or a.shape[0] > 1 or not a.is_along_rows):
+            return ()  # TMA cannot start or stop within a line, and bins take its axis of items.
         is_countable = max(a.shape + b.shape) < 1 << 29 and product.out.size < 1 << 36
         can_fetch = all(lines.is_packed and can_map(x, lines) for x, lines in product.in_place)
         return tiles if is_countable and can_fetch else ()
@@ -295,7 +339,19 @@ def portable_tiles(target: Target, dtype: DType) -> Sequence[Tile]:
     return tiles or [PortableTile.smallest(dtype)]
 
 
+@memo
+def tensor_cores_pay(target: Target, dtype: DType, precision: str = "ieee") -> bool:
+    """By the shipped rates they always do. Measured ones can say otherwise."""
+    tiles = (
+        *WgmmaTile.tuned_for(target, dtype, precision),
+        *MmaTile.tuned_for(target, dtype, precision),
+    )
+    best = max((tile.rate for tile in tiles), default=0)
+    return best > max(tile.rate for tile in portable_tiles(target, dtype))
+
+
 def fastest_tiles(target: Target, dtype: DType) -> Sequence[Tile]:
     """Those of the kernel that takes a large, aligned product."""
-    tiles = WgmmaTile.tuned_for(target, dtype) or MmaTile.tuned_for(target, dtype)
-    return tiles or portable_tiles(target, dtype)
+    if not tensor_cores_pay(target, dtype):
+        return portable_tiles(target, dtype)
+    return WgmmaTile.tuned_for(target, dtype) or MmaTile.tuned_for(target, dtype)

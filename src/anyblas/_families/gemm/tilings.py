@@ -16,8 +16,8 @@ _DEEPEST_SLICE = 1 << 30
 #: For the sake of accuracy, partial sums may take up to this share of the factors' size.
 _ACCURACY_SHARE = 1 / 8
 #: What a further launch costs, and the bytes that each unit moves in a nanosecond.
-_LAUNCH_NS = 3000
-_MEMORY_RATE, _CACHE_RATE = 22, 30
+LAUNCH_NS = 3000
+MEMORY_RATE, _CACHE_RATE = 22, 30
 #: The most tiles down a band. See gemm.h.
 _WIDEST_BAND = 8
 #: A triangular factor has at least this many bands, so that its tasks are nearly sorted by depth.
@@ -113,7 +113,7 @@ class _Model:
         moved: float = m * k + n * k + m * n
         if not self._is_whole:
             moved -= {Triangular.A: m * k, Triangular.B: n * k}.get(sizes.triangle, m * n) / 2
-        self._memory_time = sizes.count * moved * dtype.itemsize / (target.units * _MEMORY_RATE)
+        self._memory_time = sizes.count * moved * dtype.itemsize / (target.units * MEMORY_RATE)
         self._slice_bytes = sizes.count * m * n * accumulator_of(dtype).itemsize
         self._least_summing_time = self._summing_time(2)
 
@@ -187,7 +187,7 @@ class _Model:
         return time if time >= memory_time else memory_time + (time - memory_time) / 20
 
     def _summing_time(self, slices: int) -> float:
-        return _LAUNCH_NS + slices * 2 * self._slice_bytes / (self._units * _CACHE_RATE)
+        return LAUNCH_NS + slices * 2 * self._slice_bytes / (self._units * _CACHE_RATE)
 
 
 def _fewest_slices(tile: Tile, sizes: Sizes, slice_bytes: int) -> int:

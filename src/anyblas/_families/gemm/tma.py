@@ -32,14 +32,20 @@ def _map(matrices: Operand, lines: int, rounds: bool = False) -> TensorMap | Non
     return axes and TensorMap(matrices.slot, matrices.offset, itemsize, *axes, box, rounds)
 
 
+def _stack(factor: Operand) -> Operand:
+    """The bins of a lone item take the place of a batch."""
+    return factor if factor.rank == 3 else factor.first_along(0)
+
+
 def can_map(factor: Operand, lines: Lines) -> bool:
     """Whether TMA can fetch a packed factor with one batch axis, and no size beyond 32 bits."""
-    rows = factor if lines.along_depth else factor.transposed()
+    rows = _stack(factor if lines.along_depth else factor.transposed())
     return not factor.table and _axes(rows.shape, rows.strides, factor.dtype.itemsize) is not None
 
 
 def factor_map(factor: Operand, lines: Lines, outer: int, rounds: bool) -> TensorMap:
     """The map through which gemm_wgmma.cu fetches `outer` lines of a factor."""
+    factor = _stack(factor)
     found = _map(factor, outer, rounds) if lines.along_depth else _map(factor.transposed(), 64)
     assert found
     return found

@@ -56,9 +56,21 @@
 #elif INPUT == FLOAT32
 #define DEPTH_AND_TYPES "k8.f32.tf32.tf32"
 #define OPTIONS ", 1, 1"
-#else
+#elif INPUT == INT8
 #define DEPTH_AND_TYPES "k32.s32.s8.s8"
 #define OPTIONS ""
+#else
+#if INPUT == FLOAT8_E4M3FN
+#define A_TYPE ".e4m3"
+#else
+#define A_TYPE ".e5m2"
+#endif
+#if B_INPUT == FLOAT8_E4M3FN
+#define DEPTH_AND_TYPES "k32.f32" A_TYPE ".e4m3"
+#else
+#define DEPTH_AND_TYPES "k32.f32" A_TYPE ".e5m2"
+#endif
+#define OPTIONS ", 1, 1"
 #endif
 
 static_assert(sizeof(input) == 2 || (A_ALONG_DEPTH && B_ALONG_DEPTH), "only halves transpose");

@@ -105,6 +105,22 @@ template <bool TURNED> struct Box {
 DEVICE void store_by_thread(output *to, output element) { *to = element; }
 DEVICE void store_by_thread(uint4 *to, uint4 run) { store_16_bytes(to, run); }
 
+// Puts the results in place of a warp's sums, where all the rows of c are the same. They then leave
+// by the short path.
+DEVICE void add_bias(Sums &sums, Epilogue &epilogue, const Extent &extent, int column) {
+    if (is_zero(epilogue.beta)) return;
+    const int last = extent.columns - 1;
+#pragma unroll
+    for (int s = 0; s < TILE_N / 4; s++) {
+        const int j = column + s / 2 * 8 + threadIdx.x % 4 * 2 + s % 2;
+        const output added = epilogue.c[min(j, last) * epilogue.c_strides[1]];
+#pragma unroll
+        for (int i = s / 2 * 4 + s % 2; i < s / 2 * 4 + 4; i += 2)
+            sums[i] = apply_epilogue(epilogue, sums[i], added, true);
+    }
+    epilogue.alpha = one(), epilogue.beta = zero();
+}
+
 struct BoxWriter {
     const TensorMap &map, &turned_map;
     const Extent &extent;
@@ -145,7 +161,12 @@ struct BoxWriter {
 
         publish_shared_memory();
         __syncwarp();
-        if (!has_maps || !box.is_inside())
+#if BINS
+        const bool is_inside = row + 16 <= extent.rows;  // The map goes on into the next bin.
+#else
+        const bool is_inside = box.is_inside();
+#endif
+        if (!has_maps || !is_inside)
             box.pair_with(epilogue.out, epilogue.out_strides,
                           [](auto *near, auto *far) { store_by_thread(far, *near); });
         else if (leads)

@@ -8,6 +8,8 @@ DEVICE value read_any(GLOBAL const uchar *memory, int64 i, int type) {
     switch (type) {
     case FLOAT16: return make_value(float_from_half(((GLOBAL const ushort *)memory)[i]), 0);
     case BFLOAT16: return make_value(float_from_bfloat(((GLOBAL const ushort *)memory)[i]), 0);
+    case FLOAT8_E4M3FN: return make_value(float_from_e4m3(memory[i]), 0);
+    case FLOAT8_E5M2: return make_value(float_from_e5m2(memory[i]), 0);
     case FLOAT32: return make_value(((GLOBAL const float *)memory)[i], 0);
     case COMPLEX64:
         return make_value(((GLOBAL const float *)memory)[2 * i],

@@ -17,7 +17,7 @@ from anyblas._tools.bench.timers import timer_for
 from anyblas._tools.bench.wall import largest_difference
 
 #: anyblas's call and PyTorch's. Each makes its own result.
-_Pair = tuple[Callable[[], Any], Callable[[], Any]]
+Pair = tuple[Callable[[], Any], Callable[[], Any]]
 
 
 def require_cuda(place: Place, option: str) -> None:
@@ -34,7 +34,7 @@ def _cases() -> Iterator[Case]:
         yield Case("torch-solvers", routine, letter, (order,), count=batch_of(order))
 
 
-def _pair(case: Case, torch: Any, device: str) -> _Pair:
+def _pair(case: Case, torch: Any, device: str) -> Pair:
     dtype, n = getattr(torch, case.dtype.name), case.sizes[0]
 
     def normal(columns: int) -> Any:
@@ -58,15 +58,26 @@ def _pair(case: Case, torch: Any, device: str) -> _Pair:
 
 
 def measure_against_torch(place: Place, names: list[str]) -> Results:
-    require_cuda(place, "--torch")
-    require_among("--routine", names, [case.routine for case in _cases()])
+    return measure_pairs(place, "--torch", [*_cases()], names, _pair)
+
+
+def measure_pairs(
+    place: Place,
+    option: str,
+    cases: list[Case],
+    names: list[str],
+    pair_of: Callable[[Case, Any, str], Pair],
+) -> Results:
+    """The cases of those routines, or all, by the device's clock."""
+    require_cuda(place, option)
+    require_among("--routine", names, [case.routine for case in cases])
     try:
         torch = import_module("torch")
     except ImportError:
-        raise DeviceError("--torch needs PyTorch. Install it with CUDA support.") from None
+        raise DeviceError(f"{option} needs PyTorch. Install it with CUDA support.") from None
     watch, measurements = Stopwatch(timer_for(place)), []
-    for case in (x for x in _cases() if x.routine in names or not names):
-        ours, theirs = _pair(case, torch, place.name)
+    for case in (x for x in cases if x.routine in names or not names):
+        ours, theirs = pair_of(case, torch, place.name)
         difference = largest_difference(ours(), theirs())
         our_time, their_time = watch.medians([ours, theirs], restore=lambda: None)
         is_correct = difference <= tolerance(case)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from anyblas._devices.device import Place
-from anyblas._tools.bench import accelerated, everyday, plot, report, solvers
+from anyblas._tools.bench import accelerated, everyday, plot, products, report, solvers
 from anyblas._tools.bench.cases import Case, all_cases, one_below, select_cases, shifted
 from anyblas._tools.bench.overhead import measure_overhead
 from anyblas._tools.bench.pytorch import measure_against_torch
@@ -82,6 +82,8 @@ def bench(
             raise ValueError(
                 f"the groups {', '.join(_WALL_GROUPS)} go by the wall clock, each alone"
             )
+        elif group == [products.GROUP]:
+            results = products.measure_products(place, routine or [])
         elif torch:
             results = measure_against_torch(place, routine or [])
         else:
@@ -104,6 +106,7 @@ def _group_of(routines: list[str]) -> list[str] | None:
     wanted = {solvers.ALIASES.get(name, name) for name in routines}
     groups = {
         solvers.GROUP: solvers.cases(),
+        products.GROUP: products.cases(),
         everyday.GROUP: everyday.cases(0, on_host=False),
         **{
             name: [x for x in accelerated.cases() if x.group == name] for name in accelerated.GROUPS

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from rich.table import Column, Table
 
+from anyblas._tools.bench.cases import TYPES
 from anyblas._tools.cli import common
 from anyblas._tools.tuner.search import Climb, Search, serves
 from anyblas._tools.tuner.spaces import SPACES
@@ -74,6 +75,9 @@ def _run(search: Search, climbs: list[Climb], seconds: float, jobs: int | None) 
             bar.update(task, completed=time.monotonic() - start)
             return time.monotonic() - start < seconds
 
+        for letter in dict.fromkeys(x.letter for x in climbs if x.space.has_tiles):
+            bar.update(task, description=f"{f'rates of {TYPES[letter]} tiles':30}")
+            search.measure_rates(letter, workers, has_time)
         for climb in search.steps(climbs, workers, has_time):
             bar.update(task, description=f"{climb.name:30}")
 

@@ -11,9 +11,9 @@ from typing import Any
 import anyblas
 from anyblas import _tuning
 from anyblas._core.target import Target
-from anyblas._families.gemm.tiles import fastest_tiles
+from anyblas._families.gemm.tiles import RATES, fastest_tiles
 from anyblas._tools.bench.cases import TYPES
-from anyblas._tools.tuner import trials
+from anyblas._tools.tuner import rates, trials
 from anyblas._tools.tuner.spaces import Space
 from anyblas._tools.tuner.trials import Trial
 from anyblas._tools.workers import Failure, Workers
@@ -21,6 +21,8 @@ from anyblas._tuning import saved
 
 #: A neighbour must take less than this share of the time, so that noise alone moves nothing.
 _GAIN = 0.97
+#: The rate of a tile that fails, which keeps it from being chosen.
+_HOPELESS = 1e-6
 
 
 @dataclass
@@ -53,8 +55,7 @@ def serves(space: Space, letter: str, target: Target) -> bool:
     dtype = TYPES[letter]
     if letter not in space.letters or not target.has_type(dtype):
         return False
-    has_tiles = any(knob.startswith("tiles") for knob in space.knobs)
-    return not has_tiles or space.name == fastest_tiles(target, dtype)[0].SECTION
+    return not space.has_tiles or space.name == fastest_tiles(target, dtype)[0].SECTION
 
 
 class Search:
@@ -72,6 +73,20 @@ class Search:
             climb.best = self._entry["parameters"].get(space.name, {}).get(TYPES[letter].name, {})
             climb.tried = self._entry["trials"].get(climb.name, {})
         return climb
+
+    def measure_rates(self, letter: str, workers: Workers, has_time: Callable[[], bool]) -> None:
+        """Time a type's tiles. They are saved together, to be comparable."""
+        dtype, by_type = TYPES[letter], self._entry["parameters"].setdefault(RATES, {})
+        names = dict.fromkeys(tile.name for tile in rates.tiles_of(self._target, dtype))
+        known = {} if self._restarts else by_type.get(dtype.name, {}).get("rates", {})
+        found = {name: known[name] for name in names if name in known}
+        for name in names.keys() - found:
+            if not has_time():
+                return
+            answer = workers.do(partial(rates.rate_of, self._device, letter, name))
+            found[name] = _HOPELESS if isinstance(answer, Failure) else answer
+        by_type[dtype.name] = {"rates": found}
+        saved.write(self._target, self._entry)
 
     def steps(
         self, climbs: list[Climb], workers: Workers, has_time: Callable[[], bool]

@@ -25,6 +25,10 @@ class Space:
     letters: str = _LETTERS
     family: str = ""
 
+    @property
+    def has_tiles(self) -> bool:
+        return any(knob.startswith("tiles") for knob in self.knobs)
+
     def cases(self, letter: str, target: Target) -> tuple[Case, ...]:
         cases = (replace(probe, letter=letter) for probe in self.probes)
         return tuple(map(shrunk, cases) if target.kind == "cpu" else cases)

@@ -1,7 +1,7 @@
 """What a worker does: check and time cases, under a candidate's parameters."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from statistics import geometric_mean
@@ -10,6 +10,8 @@ from typing import Any
 import anyblas
 from anyblas import _tuning
 from anyblas._core.memos import forget_memos
+from anyblas._core.target import Target
+from anyblas._core.types import DType
 from anyblas._devices import open_named
 from anyblas._devices.device import HOST, Accelerator
 from anyblas._tools.bench.arrays import Arrays
@@ -63,19 +65,31 @@ def _judge(subject: Subject, ours: Outcome, reference: Outcome) -> None:
 
 
 @contextmanager
-def _applied(trial: Trial) -> Iterator[None]:
-    place = open_named(trial.device, "device")
-    assert isinstance(place, Accelerator)
-    target, dtype = place.target, trial.cases[0].dtype
-    key = saved.key_of(target), trial.section, dtype
-    shipped = _tuning.shipped(target, dtype, trial.section)
-    _tuning.OVERRIDES[key] = _tuning.with_changes(shipped, trial.parameters)
+def overridden(
+    target: Target, section: str, dtype: DType, parameters: dict[str, Any]
+) -> Iterator[None]:
+    key = saved.key_of(target), section, dtype
+    _tuning.OVERRIDES[key] = parameters
     forget_memos()
     try:
         yield
     finally:
         del _tuning.OVERRIDES[key]
         forget_memos()
+
+
+def _applied(trial: Trial) -> AbstractContextManager[None]:
+    place = open_named(trial.device, "device")
+    assert isinstance(place, Accelerator)
+    target, dtype = place.target, trial.cases[0].dtype
+    shipped = _tuning.shipped(target, dtype, trial.section)
+    return overridden(target, trial.section, dtype, _tuning.with_changes(shipped, trial.parameters))
+
+
+def checked_microseconds(device: str, case: Case) -> float:
+    check_case(device, case)
+    subject = _subject(device, case)[0]
+    return _stopwatch(device).medians([subject.problem.run], subject.restore)[0]
 
 
 def check(trial: Trial) -> None:

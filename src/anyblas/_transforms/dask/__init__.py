@@ -53,6 +53,8 @@ class DaskTransform(Transform):
             )
         for name in call.arrays.keys() & routine.signature.operands:
             core = given[name].shape[-call.ranks[name] :]
+            if name in routine.signature.spread:
+                core = call.results[0].shape[len(call.batch) :]
             given[name] = da.broadcast_to(given[name], call.batch + core)
         return _SPLIT[routine.signature.name](given, call.results[0].dtype, **flags)
 

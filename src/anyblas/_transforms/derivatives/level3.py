@@ -2,6 +2,7 @@
 
 import anyblas
 from anyblas._core.structure import Kind
+from anyblas._routines.matrix_product import grouped_sums
 from anyblas._transforms.derivatives.matrices import (
     Factor,
     Product,
@@ -42,8 +43,51 @@ def _of_factors(at: Point, g: Array) -> Gradients:
     }
 
 
+@rule("gemm_scaled")
+def gemm_scaled(at: Point, g: Array) -> Gradients:
+    """All is worked out in float32, and then rounded to each argument's own type."""
+    a, b, wide = (at.xp.astype(x, at.xp.float32) for x in (at.a, at.b, g))
+    scales = (getattr(at, name, None) for name in ("scale_a", "scale_b"))
+    rows, columns = (1 if x is None else x for x in scales)
+    plain = Point(**vars(at) | {"a": a, "b": b})
+
+    def product() -> Array:
+        return anyblas.gemm(a, b, **at.flags("trans_a", "trans_b"))
+
+    factors = _of_factors(plain, wide * rows * columns) | {
+        "scale_a": lambda: at.times(at.alpha, wide * product() * columns),
+        "scale_b": lambda: at.times(at.alpha, wide * product() * rows),
+    }
+    if not hasattr(at.alpha, "shape") and at.alpha == 0:
+        factors = dict.fromkeys(factors, lambda: None)
+    alpha: Gradients = {"alpha": lambda: at.inner(wide, product() * rows * columns)}
+    return factors | alpha | added(at, "c", g)
+
+
+@rule("gemm_grouped")
+def gemm_grouped(at: Point, g: Array) -> Gradients:
+    narrow, alpha, ends = at.xp.astype(g, at.a.dtype), at.conj(at.alpha), at.ends
+    return {
+        "a": lambda: anyblas.gemm_grouped(narrow, at.conj(at.b).mT, ends, alpha=alpha),
+        "b": lambda: grouped_sums(at.conj(at.a), narrow, ends, alpha=alpha),
+        "alpha": lambda: at.inner(g, anyblas.gemm_grouped(at.a, at.b, ends)),
+    }
+
+
+@rule("grouped_sums")
+def _grouped_sums(at: Point, g: Array) -> Gradients:
+    alpha, ends = at.conj(at.alpha), at.ends
+    return {
+        "a": lambda: anyblas.gemm_grouped(at.conj(at.b), g.mT, ends, alpha=alpha),
+        "b": lambda: anyblas.gemm_grouped(at.conj(at.a), g, ends, alpha=alpha),
+        "alpha": lambda: at.inner(g, grouped_sums(at.a, at.b, ends)),
+    }
+
+
 @rule("gemm")
 def gemm(at: Point, g: Array) -> Gradients:
+    if at.a.dtype.itemsize == 1:
+        return gemm_scaled(at, g)
     return scaled(at, g, _of_factors(at, g)) | added(at, "c", g)
 
 

@@ -22,7 +22,7 @@ from anyblas._transforms.torch.operators import OPERATORS
 _PRODUCTS = (
     *("dot", "dotu", "dotc", "gemv", "gbmv", "trmv", "tbmv", "tpmv"),
     *("symv", "hemv", "sbmv", "hbmv", "spmv", "hpmv"),
-    *("gemm", "gemmt", "symm", "hemm", "syr2k", "her2k", "trmm"),
+    *("gemm", "gemm_grouped", "gemmt", "symm", "hemm", "syr2k", "her2k", "trmm"),
 )
 _NUMBERS = int, float, complex, torch.SymInt, torch.SymFloat
 _is_autocasting = torch._C._is_any_autocast_enabled

@@ -1,0 +1,44 @@
+// Decides for each item whether residues keep every element within k u (|A| |B|), the bound of the
+// IEEE product. Where not, `emulates` becomes 0, and the IEEE product gets its alpha.
+//
+// Take lines that are scaled to norms below 1. Rounding them to multiples of 2^-BITS moves a sum by
+// at most 2^-BITS sqrt(k), or sqrt(2) times that if they are complex. `bounds` is the product of
+// their moduli times MAGNITUDE_SCALE sqrt(k), each rounded down, and so bounds |A| |B| from below.
+// Of the k roundings that are allowed, 4 are left for the reconstruction.
+
+#include "gemm/ozaki.h"
+
+// Each thread takes a column of so many.
+#define ROWS 8
+
+typedef struct { int64 rows, columns, depth, first_row, first_column, uplo; } Guard;
+
+KERNEL void ozaki_guard(LAUNCH_PARAMETERS, Batch batch, Guard work,
+                        GLOBAL int *emulates, Layout emulates_layout,
+                        GLOBAL value *ieee_alphas, Layout ieee_alphas_layout,
+                        GLOBAL const value *alphas, Scalar alpha_scalar,
+                        GLOBAL const int *bounds, Layout bounds_layout, NORM_PARAMETERS) {
+    int64 item = enter_group(first_group) * GROUP_SIZE + thread_index();
+    const int64 j = take_digit(&item, work.columns);
+    const int64 first = take_digit(&item, (work.rows + ROWS - 1) / ROWS) * ROWS;
+    if (item >= batch.count) return;
+    const double k = work.depth, error = ldexp((IS_COMPLEX ? 1.43 : 1.01) * sqrt(k), 53 - BITS);
+    const double least = error * MAGNITUDE_SCALE * MAGNITUDE_SCALE * k / fmax(k - 4, 0.0);
+    const double b_norm = norm_at(b_norms, b_norms_layout, batch, item, j);
+    bounds += locate(bounds_layout, batch, item);
+    bool holds = is_moderate(b_norm);
+#pragma unroll
+    for (int r = 0; r < ROWS; r++) {
+        const int64 i = smaller(first + r, work.rows - 1);
+        const double a_norm = norm_at(a_norms, a_norms_layout, batch, item, i);
+        const bool is_wanted = (work.first_row + i - work.first_column - j) * work.uplo >= 0;
+        const bool is_exact = a_norm == 0 || b_norm == 0 || !is_wanted;
+        const int bound = bounds[offset_in(bounds_layout, i, j)];
+        holds = holds && is_moderate(a_norm) && (is_exact || bound >= least);
+    }
+    if (holds) return;
+    // All the threads that come here write the same.
+    emulates[locate(emulates_layout, batch, item)] = 0;
+    ieee_alphas[locate(ieee_alphas_layout, batch, item)] =
+        read_scalar(alphas, alpha_scalar, batch, item);
+}
