@@ -30,7 +30,7 @@ def test_routine(queue, name):
         Call(name, seed).check(getattr(clblast, name), queue)
 
 
-def test_there_are_207_functions():
+def test_there_are_235_functions():
     assert (
         len(
             [
@@ -39,7 +39,7 @@ def test_there_are_207_functions():
                 if name[0] == "C" and x.__doc__ and hasattr(x, "__code__")
             ]
         )
-        == 207
+        == 235
     )
 
 
@@ -136,3 +136,15 @@ def test_overridden_parameters_reach_the_kernel(queue, monkeypatch):
             override(family, **values)
         assert caught.value.status == status
     assert accepted == _tuning.OVERRIDES
+
+
+def test_im2col_takes_its_older_parameters_too(queue):
+    call = Call("CLBlastSim2col", 0)
+    call.parameters.remove("kernel_mode")
+    call.check(clblast.CLBlastSim2col, queue)
+
+
+def test_gemm_needs_no_temporary_buffer(queue):
+    shape = clblast.CLBlastLayoutRowMajor, 111, 111, 900, 900, 900, *(0, 900) * 3
+    assert clblast.CLBlastSGemmTempBufferSize(*shape, queue) == 0
+    Call("CLBlastSgemm", 1).check(lambda *x: clblast.CLBlastSgemmWithTempBuffer(*x, None), queue)

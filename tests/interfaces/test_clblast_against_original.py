@@ -3,7 +3,6 @@
 import ctypes
 import ctypes.util
 import re
-from functools import partial
 from itertools import product
 from types import SimpleNamespace
 
@@ -17,9 +16,11 @@ from tests.support.kits import has_device
 from tests.support.reference import H, real
 
 NOT_IMPLEMENTED = clblast.CLBlastNotImplemented, clblast.CLBlastNoHalfPrecision
-CROSS_CORRELATION = 151
 #: The arguments that CLBlast checks wrongly or not at all. docs/porting.md lists them.
-UNCHECKED = r".*gemmBatched [ab]_ld|.*im2col \w+_offset|.*[sht]bmv k|.*t[rbp]mv x_offset"
+UNCHECKED = (
+    r".*gemmBatched [ab]_ld|.*(im2col|col2im|convgemm) \w+_offset|"
+    r".*StridedBatched \w+_(ld|offset)|.*[sht]bmv k|.*t[rbp]mv x_offset|.*had z_\w+"
+)
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +34,6 @@ def original(name, call):
     """CLBlast's function, called as anyblas's is."""
     library = ctypes.CDLL(ctypes.util.find_library("clblast"))
     function = getattr(library, name)
-    if name.endswith("im2col") and hasattr(library, "CLBlastScol2im"):
-        function = partial(function, CROSS_CORRELATION)  # Release 1.5 put this argument first.
 
     def translated(key, value):
         if key.endswith("_buffer"):

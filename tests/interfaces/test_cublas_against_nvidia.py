@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from anyblas import cublas
-from tests.support.cublas_calls import FLAGS, ROUTINES, SYNONYMS, call_of
+from tests.support.cublas_calls import FLAGS, ROUTINES, ROUTINES_64, SYNONYMS, call_of
 from tests.support.kits import has_device, open_kit
 
 DATA_TYPES = 0, 1, 2, 3, 4, 5, 7, 10, 14
@@ -33,10 +33,11 @@ def handles():
         pytest.skip(str(error))
 
 
-@pytest.mark.parametrize("name", ROUTINES)
+@pytest.mark.parametrize("name", ROUTINES + ROUTINES_64)
 def test_both_give_the_same_results(handles, name):
     for seed in range(12):
-        call, on_device = call_of(name, seed), seed // 2 % 2
+        call = call_of(name, seed)
+        on_device = 0 if call.stays_on_host else seed // 2 % 2
         is_ours_alone = "rk" in name and call.arguments.get("Atype") == cublas.CUDA_C_8I
         for handle in handles[: 2 - is_ours_alone]:
             cublas.cublasSetPointerMode(handle, on_device)

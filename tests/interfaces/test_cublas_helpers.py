@@ -2,12 +2,14 @@
 
 import ctypes.util
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import anyblas
 from anyblas import cublas
+from anyblas._core.memos import forget_memos
 from anyblas.cublas import legacy
 from anyblas.cublas._logger import LOGGER
 from tests.support.kits import has_device, is_present, open_kit
@@ -58,7 +60,7 @@ def test_a_mode_is_kept_unless_it_is_bad(host, setting, mode):
     put, get = (getattr(cublas, f"cublas{verb}{setting}Mode") for verb in ("Set", "Get"))
     assert get(host) == 0
     put(host, mode)
-    assert refusal(put, host, 9)[0] == "INVALID_VALUE"
+    assert refusal(put, host, 32)[0] == "INVALID_VALUE"
     assert get(host) == mode
 
 
@@ -217,3 +219,85 @@ def test_a_legacy_call_warns_and_keeps_its_status_until_the_next(device):
         assert legacy.cublasAlloc(0, 4) is None
     assert (legacy.cublasSasum(4, x, 1), legacy.cublasGetError()) == (4, 0)
     assert legacy.cublasFree(x) == legacy.cublasFree(None) == legacy.cublasShutdown() == 0
+
+
+@pytest.mark.parametrize(
+    ("setting", "good", "bad"),
+    [
+        ("SmCountTarget", 64, -1),
+        ("EmulationStrategy", 2, 3),
+        ("EmulationSpecialValuesSupport", 3, -1),
+        ("FixedPointEmulationMantissaControl", 1, 2),
+        ("FixedPointEmulationMaxMantissaBitCount", 55, -1),
+        ("FixedPointEmulationMantissaBitOffset", -8, 0.5),
+        ("FixedPointEmulationMantissaBitCountPointer", 4096, "here"),
+    ],
+)
+def test_a_hint_is_kept_unless_it_is_bad(host, setting, good, bad):
+    put, get = (getattr(cublas, f"cublas{verb}{setting}") for verb in ("Set", "Get"))
+    assert put(host, good) == cublas.CUBLAS_STATUS_SUCCESS
+    assert refusal(put, host, bad)[0] == "INVALID_VALUE"
+    assert get(host) == good
+
+
+def test_workspaces_and_the_names_of_statuses(host):
+    assert cublas.cublasSetWorkspace(host, 512, 1 << 20) == 0
+    assert refusal(cublas.cublasSetWorkspace, host, 520, 8)[0] == "INVALID_VALUE"
+    assert cublas.cublasGetStatusName(7) == "CUBLAS_STATUS_INVALID_VALUE"
+    meanings = {*map(cublas.cublasGetStatusString, [*cublas.cublasStatus_t, 99])}
+    assert len(meanings) == len(cublas.cublasStatus_t) + 1
+
+
+def test_the_emulation_settings_choose_ozaki(host, monkeypatch):
+    def precision(dtype, multiply=cublas.cublasXgemm, *more):
+        a = np.ones(1, dtype)
+        with mock.patch.object(anyblas, "gemm") as gemm:
+            multiply(
+                host,
+                N,
+                N,
+                1,
+                1,
+                1,
+                1,
+                a,
+                *more[:1],
+                1,
+                a,
+                *more[:1],
+                1,
+                0,
+                a,
+                *more[:1],
+                1,
+                *more[1:],
+            )
+        return gemm.call_args.kwargs["precision"]
+
+    forget_memos()
+    assert precision(D, cublas.cublasGemmEx, cublas.CUDA_R_64F, 79, 999) == "ozaki"
+    cublas.cublasSetMathMode(host, cublas.CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH | 3)
+    assert (precision(D), precision(S)) == ("ozaki", "tf32")
+    monkeypatch.setenv("CUBLAS_EMULATE_DOUBLE_PRECISION", "1")
+    assert cublas.cublasGetMathMode(cublas.cublasCreate("host")) == 8
+
+
+@pytest.mark.usefixtures("device")
+def test_the_runtimes_streams_and_copies():
+    stream = cublas.cudaStreamCreateWithFlags(cublas.cudaStreamNonBlocking)
+    handle, found = cublas.cublasCreate(), np.ones(4, S)
+    x = cublas.pointer(cublas.cudaMalloc(16), S)
+    statuses = [
+        cublas.cudaMemset(x, 0, 16),
+        cublas.cudaDeviceSynchronize(),
+        cublas.cublasSetStream(handle, stream),
+        cublas.cudaMemcpyAsync(x + 1, found, 8, cublas.cudaMemcpyHostToDevice, stream),
+        cublas.cublasSscal(handle, 4, 3, x, 1),
+        cublas.cudaMemcpyAsync(found, x, 16, cublas.cudaMemcpyDeviceToHost, stream),
+        cublas.cudaStreamSynchronize(stream),
+        cublas.cudaStreamDestroy(stream),
+        cublas.cudaFree(x),
+        cublas.cudaDeviceReset(),
+    ]
+    assert (found.tolist(), {*statuses}) == ([0, 3, 3, 0], {cublas.cudaSuccess})
+    assert refusal(cublas.cudaStreamDestroy, stream)[0] == "INVALID_VALUE"

@@ -13,6 +13,7 @@ from tests.support.cublas_calls import (
     INT8,
     PRODUCTS,
     ROUTINES,
+    ROUTINES_64,
     call_of,
     legacy_call_of,
     type_of,
@@ -35,9 +36,24 @@ def test_routine(stage, name):
     handle, function = cublas.cublasCreate(device), getattr(cublas, name)
     assert getattr(cublas, f"{name}_v2", function) is function
     for seed in SEEDS if device != "opencl" else SEEDS[:4]:
-        on_device = seed // 2 % 2
+        call = call_of(name, seed)
+        on_device = 0 if call.stays_on_host else seed // 2 % 2
         cublas.cublasSetPointerMode(handle, on_device)
-        call_of(name, seed).check(function, handle, stage.kit, on_device=on_device)
+        for _ in range(2):  # The second time it is known, and takes the short path.
+            call.check(function, handle, stage.kit, on_device=on_device)
+
+
+@pytest.mark.parametrize("name", ROUTINES_64)
+def test_the_form_with_64_bits(name):
+    call_of(name, 1).check(getattr(cublas, name), cublas.cublasCreate("host"), open_kit("host"))
+
+
+def test_only_those_forms_take_64_bits():
+    handle, x, far = cublas.cublasCreate("host"), np.ones(1, S), 1 << 40
+    assert cublas.cublasSscal_v2_64(handle, 1, 2, x, far) == cublas.CUBLAS_STATUS_SUCCESS
+    with pytest.raises(cublas.CublasError, match="must be an integer of 32 bits"):
+        cublas.cublasSscal(handle, 1, 2, x, far)
+    assert x == 2
 
 
 @pytest.mark.parametrize("method", ["16F", "16BF", "TF32"])
@@ -98,8 +114,8 @@ def test_every_function_is_there_with_its_help():
     public = {
         name: x for name, x in vars(cublas).items() if inspect.isfunction(x) and name[0] != "_"
     }
-    of_v2 = {x for name, x in public.items() if name.startswith("cublas") and name not in GENERIC}
-    assert len(of_v2) == 261
+    of_v2 = {name.replace("_v2", "") for name in public if name.startswith("cublas")} - {*GENERIC}
+    assert len(of_v2) == 539
     assert all(each.__doc__ for each in public.values())
     assert list(inspect.signature(legacy.cublasZdotc).parameters) == ["n", "x", "incx", "y", "incy"]
 

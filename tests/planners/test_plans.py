@@ -26,6 +26,9 @@ targets = pytest.mark.parametrize(
 def declared_parameters(kernel):
     source = source_of(kernel).replace("\\\n", " ")
     parameters = re.search(rf"KERNEL[\s\w]*?\svoid {kernel.entry}\((.*?)\)", source, re.DOTALL)[1]
+    if kernel.entry.startswith("gemm_"):  # These are empty unless a constant is defined.
+        for macro, constant in (("BIN_PARAMETERS", "BINS"), ("SCALE_PARAMETERS", "B_INPUT")):
+            source = f"#define {macro}\n" * (constant not in kernel.constants) + source
     while macro := re.search(r"\w+_PARAMETERS", parameters):
         parameters = parameters.replace(macro[0], re.search(rf"#define {macro[0]}(.*)", source)[1])
     return [re.findall(r"\w+", parameter) for parameter in parameters.split(",")]

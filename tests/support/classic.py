@@ -60,7 +60,8 @@ class Problem:
         }
 
     def add(self, name, places, mask, step, *, solvable=False, real_diagonal=False):
-        dtype = self._result_type if name == "c" else self.dtype
+        is_result = name == "c" or (self.family, name) == ("gemv", "y")
+        dtype = self._result_type if is_result else self.dtype
         real, imaginary = self._data.integers(-2, 3, (2, *places.shape))
         values = real + 1j * imaginary if dtype.kind == "c" else real
         if solvable:

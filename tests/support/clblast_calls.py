@@ -10,7 +10,9 @@ from anyblas import clblast
 from tests.support.classic import UNUSED, Problem, assert_near
 from tests.support.reference import C, D, H, S, Z, exact
 
-ROUTINES = sorted(name for name, x in vars(clblast).items() if hasattr(x, "body"))
+ROUTINES = sorted(
+    name for name, x in vars(clblast).items() if hasattr(x, "body") and "TempBuffer" not in name
+)
 ITEMS = 3
 #: Each flag's first value and its letters, and its name in a Problem.
 FLAGS = {
@@ -39,9 +41,9 @@ class Call:
         self.dtype, self.arguments, self.expected = type_of(name), {}, {}
         self.parameters = [x for x in inspect.signature(function).parameters if x != "queue"]
         family = function.body.__name__
-        {"rotg": self._rotg, "rotmg": self._rotmg, "im2col": self._im2col}.get(
-            family, self._classic
-        )(family, seed)
+        makers = {"rotg": self._rotg, "rotmg": self._rotmg, "had": self._had}
+        makers |= dict.fromkeys(("im2col", "col2im", "convgemm"), self._convolution)
+        makers.get(family, self._classic)(family, seed)
 
     def run(self, function, queue, **changes):
         """Returns what each buffer holds afterwards."""
@@ -79,18 +81,45 @@ class Call:
         self._cells(sd1=(1, 0.8), sd2=(1, 0.8), sx1=(2, 2.5), sy1=(1, 1))
         self._cells(sparam=([9] * 5, [0, 9, -0.5, 0.5, 9]))
 
-    def _im2col(self, family, seed):
-        image = np.random.default_rng(seed).integers(-9, 9, (2, 5, 6)).astype(self.dtype)
-        padded = np.pad(image, [(0, 0), (1, 1), (0, 0)])
+    def _had(self, family, seed):
+        x, y, z = np.random.default_rng(seed).integers(-9, 9, (3, 14)).astype(self.dtype)
+        after = exact(z)
+        after[::2] = 2 * exact(x[:7]) * y[::2] - 3 * after[::2]
+        self._cells(x=(x, x), y=(y, y), z=(z, after))
+        alpha, beta = self.dtype.type(2).item(), self.dtype.type(-3).item()
+        self.arguments |= {"n": 7, "alpha": alpha, "beta": beta, "x_inc": 1, "y_inc": 2, "z_inc": 2}
+
+    def _convolution(self, family, seed):
+        def small(*shape):
+            return random.integers(-3, 4, shape).astype(self.dtype)
+
+        # The number of the pixel under each tap of each window, from 1. In the padding it is 0.
+        random, is_flipped = np.random.default_rng(seed), seed % 2
+        padded = np.pad(np.arange(1, 61).reshape(2, 5, 6), [(0, 0), (1, 1), (0, 0)])
         windows = np.lib.stride_tricks.sliding_window_view(padded, (2, 5), axis=(1, 2))
-        columns = windows[:, ::2, :, :, ::2].transpose(0, 3, 4, 1, 2).reshape(-1)
-        self._cells(im=(image.reshape(-1),) * 2, col=(np.zeros_like(columns), columns))
-        self.arguments |= dict(
-            zip(self.parameters, (2, 5, 6, 2, 3, 1, 0, 2, 1, 1, 2), strict=False)
-        )
+        pixels = windows[:, ::2, :, :, ::2].transpose(0, 3, 4, 1, 2).reshape(2, 6, -1)
+        pixels = (pixels[:, ::-1] if is_flipped else pixels).reshape(12, -1)
+        images = small(ITEMS, 60)
+        columns, image = np.pad(images, [(0, 0), (1, 0)])[:, pixels], images[0]
+        if family == "im2col":
+            self._cells(im=(image, image), col=(small(pixels.size), columns[0].ravel()))
+        elif family == "col2im":
+            given, after = small(pixels.size), np.pad(exact(image), (1, 0))
+            np.add.at(after, pixels.ravel(), given)
+            self._cells(col=(given, given), im=(image, after[1:]))
+        else:
+            kernels = small(4, 12)
+            results = (exact(kernels) @ exact(columns)).ravel()
+            self._cells(im=(images.ravel(),) * 2, kernel=(kernels.ravel(),) * 2)
+            self._cells(result=(small(results.size), results))
+            self.arguments |= {"num_kernels": 4, "batch_count": ITEMS}
+        sizes = 151 + is_flipped, 2, 5, 6, 2, 3, 1, 0, 2, 1, 1, 2
+        self.arguments |= dict(zip(self.parameters, sizes, strict=False))
 
     def _classic(self, family, seed):
-        plain = family.removesuffix("Batched")
+        plain = family.removesuffix("Batched").removesuffix("Strided")
+        if "Strided" in family:
+            self._gaps = self._gaps[:1] * ITEMS
         count = 1 if plain == family else ITEMS
         problems = [Problem(plain, self.dtype, seed, i, is_clblast=True) for i in range(count)]
         first = problems[0]
@@ -110,6 +139,8 @@ class Call:
                 self._buffer(stem, [np.zeros(1, dtype)], [np.array([first.result])])
             elif part in ("ld", "inc"):
                 self.arguments[name] = first.operands[stem].step
+            elif part == "stride":
+                self.arguments[name] = len(first.operands[stem].memory) + self._gaps[0]
             elif name in ("alphas", "betas"):
                 self.arguments[name] = [getattr(first, name[:-1])] * ITEMS
             elif not part.startswith("offset"):

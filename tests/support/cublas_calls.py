@@ -16,9 +16,9 @@ INT8, INT32, BYTE = map(np.dtype, ("i1", "i4", "u1"))
 CODES = {S: 0, D: 1, H: 2, INT8: 3, C: 4, Z: 5, INT32: 10, B: 14}
 COMPLEX_INT8 = 7
 ITEMS = 3
-ROUTINES = sorted(
-    name for name, x in vars(cublas).items() if hasattr(x, "body") and "_v2" not in name
-)
+_ALL = sorted(name for name, x in vars(cublas).items() if hasattr(x, "body") and "_v2" not in name)
+ROUTINES = [name for name in _ALL if not name.endswith("_64")]
+ROUTINES_64 = [name for name in _ALL if name.endswith("_64")]
 #: The factors' type, the result's and the computeType, in its old form or its new.
 PRODUCTS = [
     *[(H, H, 64), (H, H, 68), (B, B, 68), (H, S, 0), (B, S, 69), (S, S, 77), (C, C, 4), (D, D, 70)],
@@ -38,6 +38,8 @@ class Call:
     returned: object = None
     #: The type of each argument that follows the pointer mode.
     by_mode: dict = field(default_factory=dict)
+    #: Whether it has no form with its scalars on the device.
+    stays_on_host: bool = False
 
     def check(self, function, handle, kit, *, on_device=False):
         """Make the call with the kit's arrays, and check all that it returns and leaves."""
@@ -72,19 +74,26 @@ class Call:
 def type_of(name):
     letters = name.removeprefix("cublas")
     letter = letters[1] if re.match("I[sdcz]|Sc(nrm2|asum)|Dz", letters) else letters[0]
-    return {"H": H, "S": S, "D": D, "C": C, "Z": Z}.get(letter.upper())
+    return {"T": B, "H": H, "S": S, "D": D, "C": C, "Z": Z}.get(letter.upper())
 
 
 def call_of(name, seed, *, like=None):
     function = getattr(cublas, name)
     family, dtype = function.body.__name__, type_of(name)
+    if "Grouped" in family:
+        return _grouped(family, dtype, seed)
+    if family in ("RotgEx", "RotmgEx"):
+        return _typed_rotation(family, seed, inspect.signature(function).parameters)
     parameters = [x for x in inspect.signature(like or function).parameters if x != "handle"]
     for pattern, make in (("rotm?g", _rotation), ("Uint8", _bytes), ("get|mat|geq|gel", _solver)):
         if re.match(pattern, family):
             call = make(family, dtype, seed)
             call.arguments = {key: call.arguments[key] for key in parameters}
             return call
-    return _classic(family, dtype, seed, parameters)
+    call = _classic(family, dtype, seed, parameters)
+    if name.endswith("_64") and call.by_mode.get("result") == INT32:
+        call.by_mode["result"] = np.dtype(np.int64)
+    return call
 
 
 def legacy_call_of(name, seed):
@@ -103,15 +112,17 @@ def legacy_call_of(name, seed):
 def _types_of(family, dtype, seed):
     """The routine without its suffixes, the factors' type, the result's, and the computeType."""
     plain = re.sub("3m|Strided|Batched|Ex", "", family)
+    if plain.startswith("wide_"):
+        return plain.removeprefix("wide_"), dtype, S, None
     if not family.endswith("Ex"):
         return plain, dtype, dtype, None
     if plain == "Gemm":
         return "gemm", *PRODUCTS[seed % len(PRODUCTS)]
     if plain == "Sgemm":
         return "gemm", *[(H, H), (H, S), (S, S), (INT8, S), (B, B)][seed % 5], None
-    if plain[0] == "C":
+    if plain[0] == "C" and plain != "Copy":
         return plain[1:], [C, COMPLEX_INT8][seed % 2], C, None
-    dtype = [H, S, C, Z, B, D][seed % 6]
+    dtype = [H, S, B, D][seed % 4] if plain == "Rotm" else [H, S, C, Z, B, D][seed % 6]
     return plain.lower(), dtype, dtype, None
 
 
@@ -128,15 +139,13 @@ def _classic(family, dtype, seed, parameters):
         for item in range(ITEMS if "Batched" in family else 1)
     ]
     first, call = problems[0], Call({})
-    scalar_type = (
-        H if compute == 64 or (family == family.replace("Ex", "") and dtype == H) else None
-    )
-    scalar_type = scalar_type or accumulator(result_type)
+    is_half = compute == 64 or (dtype == H and plain == "gemm" and not family.endswith("Ex"))
+    scalar_type = H if is_half else dtype if family.startswith("Rot") else accumulator(result_type)
 
     for name in parameters:
         key = SYNONYMS.get(name, name)
         operand = {"AP": "ap" if "ap" in first.operands else "a"}.get(name, name[0].lower())
-        if re.fullmatch("[ABC](array)?|AP|x|y", name):
+        if re.fullmatch("[ABCxy](array)?|AP", name):
             memories = [each.operands[operand].memory for each in problems]
             after = [each.expected[operand] for each in problems]
             if stored is COMPLEX_INT8 and operand != "c":
@@ -157,18 +166,22 @@ def _classic(family, dtype, seed, parameters):
             value, call.by_mode[name] = None, INT32 if is_index else made
             call.returned = first.result + is_index
         elif name.lower().endswith("type"):
-            summed = real(accumulator(dtype)) if plain == "nrm2" else accumulator(dtype)
+            is_real = plain in ("nrm2", "asum")
+            summed = real(accumulator(dtype)) if is_real else accumulator(dtype)
             value = {
                 **dict.fromkeys(("Atype", "Btype", "xType", "yType"), CODES.get(stored, stored)),
                 **dict.fromkeys(("executionType", "executiontype", "alphaType"), CODES[summed]),
-                "resultType": CODES[real(dtype) if plain == "nrm2" else dtype],
+                "resultType": CODES[real(dtype) if is_real else dtype],
+                **dict.fromkeys(("csType", "paramType"), CODES[dtype]),
                 "Ctype": CODES[result_type],
                 "computeType": compute,
             }[name]
         else:
             value = {"batchCount": ITEMS, "algo": -1}.get(name) or getattr(first, key)
             if key in ("alpha", "beta", "cos", "sin", "param"):
-                call.by_mode[name] = scalar_type if np.iscomplexobj(value) else real(scalar_type)
+                is_whole = np.iscomplexobj(value) or family == "RotEx"
+                call.by_mode[name] = scalar_type if is_whole else real(scalar_type)
+                value = value.astype(dtype) if family == "RotmEx" else value
         call.arguments[name] = value
     return call
 
@@ -188,6 +201,37 @@ def _rotation(family, dtype, seed):
         arguments = cells(a=a, b=b, s=UNUSED) | {"c": np.full(1, UNUSED, real(dtype))}
         expected = {"a": [r], "b": [z], "c": [c], "s": [s]}
     return Call(arguments, expected, by_mode=dict.fromkeys(arguments))
+
+
+def _typed_rotation(family, seed, parameters):
+    dtype = [S, D][seed % 2] if family == "RotmgEx" else [S, D, C, Z][seed % 4]
+    call = _rotation(family.removesuffix("Ex").lower(), dtype, seed)
+    call.arguments = {key: call.arguments.get(key, CODES[dtype]) for key in [*parameters][1:]}
+    return call
+
+
+def _grouped(family, dtype, seed):
+    """Two groups, each of which is a call of the batched routine."""
+    name = (
+        "cublasGemmBatchedEx" if family.endswith("Ex") else f"cublas{'SD'[dtype == D]}gemmBatched"
+    )
+    chosen = [1, 2, 7][seed % 3]  # These are among PRODUCTS.
+    groups = [call_of(name, chosen + len(PRODUCTS) * (seed + each)) for each in (0, 1)]
+    call, first = Call({}, stays_on_host=True), groups[0].arguments
+    for key in [
+        *inspect.signature(getattr(cublas, name.replace("Batched", "GroupedBatched"))).parameters
+    ][1:]:
+        if key in ("Aarray", "Barray", "Carray"):
+            arrays = [x for each in groups for x in each.arguments[key]]
+            after = [exact(x) for each in groups for x in each.expected[key]]
+            size = max(map(len, arrays))
+            call.arguments[key] = [np.pad(x, (0, size - len(x))) for x in arrays]
+            call.expected[key] = [np.pad(x, (0, size - len(x))) for x in after]
+        elif key.endswith("_array"):
+            call.arguments[key] = tuple(x.arguments[key.removesuffix("_array")] for x in groups)
+        else:
+            call.arguments[key] = {"group_count": 2, "group_size": (ITEMS,) * 2, **first}[key]
+    return call
 
 
 def _bytes(family, dtype, seed):

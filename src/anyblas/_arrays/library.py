@@ -109,5 +109,9 @@ class Library(ABC):
         """Make later work on the array wait for `stream`."""
         place.order(stream, self.stream(owner, place))
 
+    def watched(self, run: Any) -> Any:
+        """What runs a prepared call whose first operand is this library's."""
+        return run
+
     def note_write(self, owner: Any) -> None:  # noqa: B027
         """Tell the library that the array's values have changed."""

@@ -2,8 +2,11 @@
 
 import inspect
 from collections.abc import Callable
-from functools import cache
-from typing import Any, get_type_hints
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar, get_type_hints
+
+Parameters = ParamSpec("Parameters")
+Status = TypeVar("Status")
 
 LETTERS = {"float16": "H", "float32": "S", "float64": "D", "complex64": "C", "complex128": "Z"}
 
@@ -47,4 +50,21 @@ def presented(
 def annotated(body: Callable[..., Any]) -> dict[str, Any]:
     """The mark on each parameter that has one, in order."""
     hints = get_type_hints(body, include_extras=True)
+    hints.pop("return", None)
     return {name: x.__metadata__[0] for name, x in hints.items() if hasattr(x, "__metadata__")}
+
+
+def returning(
+    status: Status,
+) -> Callable[[Callable[Parameters, None]], Callable[Parameters, Status]]:
+    """Makes a function that has nothing else to return give that status, as it does in C."""
+
+    def decorate(function: Callable[Parameters, None]) -> Callable[Parameters, Status]:
+        @wraps(function)
+        def with_status(*positional: Parameters.args, **named: Parameters.kwargs) -> Status:
+            function(*positional, **named)
+            return status
+
+        return with_status
+
+    return decorate

@@ -17,7 +17,7 @@ from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
 from anyblas._dispatch.selection import use_device
 from anyblas._families.gemm.operations import MatrixProduct
-from anyblas._families.im2col.operations import Sliding, Unfold
+from anyblas._families.im2col.operations import Fold, Sliding, Unfold
 from anyblas._families.level1.operations import Convert, Copy, Givens, Quantise, Reduce, Reduction
 from anyblas._families.qr.operations import LeastSquares
 from anyblas._routines import matrix_product
@@ -100,11 +100,12 @@ def reduce_into(result: View, reduce: Callable[..., Any], *vectors: View) -> Non
 @_routine("index", {"x": 1})
 def _index(call: Call, kind: Reduction, of_magnitudes: bool, first: int) -> Reduce:
     of_magnitudes |= is_complex(call.dtype)
-    return Reduce(call.result((), INT32), kind, call.operand("x"), None, of_magnitudes, first)
+    out = call.result((), call.arrays["out"].operand.dtype)
+    return Reduce(out, kind, call.operand("x"), None, of_magnitudes, first)
 
 
 def index_into(result: View, x: View, *, largest: bool, signed: bool = False, first: int) -> None:
-    """Put the index of an extreme element, counted from `first`, in an int32."""
+    """Put the index of an extreme element, counted from `first`, in an int32 or int64."""
     kind = Reduction.INDEX_OF_LARGEST if largest else Reduction.INDEX_OF_SMALLEST
     reduce_into(result, lambda x, out: _index.run((x, out), kind, not signed, first), x)
 
@@ -125,13 +126,24 @@ def rotg(a: View, b: View, c: View, s: View) -> None:
 
 @_routine("im2col", {"image": 3})
 def _unfold(call: Call, down: Sliding, across: Sliding) -> Unfold:
-    image, channels = call.operand("image"), call.operand("image").shape[0]
-    shape = channels, down.taps * across.taps, down.places * across.places
+    image = call.operand("image")
+    shape = *image.shape[:-2], down.taps * across.taps, down.places * across.places
     return Unfold(call.overwritten("out", shape), image, down, across)
 
 
 def unfold(image: View, out: View, down: Sliding, across: Sliding) -> None:
     _unfold.run((image, out), down, across)
+
+
+@_routine("col2im", {"columns": 3})
+def _fold(call: Call, down: Sliding, across: Sliding) -> Fold:
+    columns = call.operand("columns")
+    image = call.overwritten("out", (*columns.shape[:-2], down.size, across.size))
+    return Fold(image, columns, down, across)
+
+
+def fold(columns: View, image: View, down: Sliding, across: Sliding) -> None:
+    _fold.run((columns, image), down, across)
 
 
 @_routine("gels", {"a": 2, "b": 2}, results=3)

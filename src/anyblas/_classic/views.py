@@ -6,11 +6,13 @@ They are an array library of their own, so the routines of the array interface t
 from __future__ import annotations
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from importlib import import_module
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -167,6 +169,9 @@ class View:
         """The same with no element along that axis."""
         return replace(self, operand=self.operand.part(axis, range(0)))
 
+    def reversed(self, axis: int) -> View:
+        return replace(self, operand=self.operand.reversed(axis))
+
     def strided(self, count: int, step: int) -> View:
         """A batch of views like this one, that many elements apart."""
         return self.with_axes([(count, step * self.operand.dtype.itemsize), *self.operand.axes])
@@ -197,6 +202,30 @@ class View:
         )
 
 
+class RecordedRun(NamedTuple):
+    """A prepared call of the array interface, and what it was given."""
+
+    run: Any
+    arguments: Sequence[Any]
+    values: list[Any]
+    #: The names of the pointers that lead to what it has written.
+    written: list[str]
+
+
+_RECORDED: ContextVar[list[RecordedRun] | None] = ContextVar("anyblas runs", default=None)
+
+
+@contextmanager
+def recording() -> Iterator[list[RecordedRun]]:
+    """Gives a list, to which each call on views within the block is added."""
+    runs: list[RecordedRun] = []
+    token = _RECORDED.set(runs)
+    try:
+        yield runs
+    finally:
+        _RECORDED.reset(token)
+
+
 class ViewLibrary(Library):
     """An owner is an OpenCL buffer, the view's start, and the view's tables.
 
@@ -219,6 +248,14 @@ class ViewLibrary(Library):
         _, place, operand, residue, unwritable = form
         return Description(place, replace(operand, residue=residue), unwritable)
 
+    def watched(self, run: Any) -> Any:
+        def noting(arguments: Sequence[Any], values: list[Any], owners: list[Any]) -> Any:
+            if (runs := _RECORDED.get()) is not None:
+                runs.append(RecordedRun(run, arguments, values.copy(), []))
+            return run(arguments, values, owners)
+
+        return noting
+
     def stream(self, owner: Any, place: Accelerator) -> Stream:
         return owner[1].queue()
 
@@ -231,6 +268,8 @@ class ViewLibrary(Library):
             owner[1].memory.library.release(owner[1].memory.owner, place, stream)
 
     def note_write(self, owner: Any) -> None:
+        if runs := _RECORDED.get():
+            runs[-1].written.append(owner[1].name)
         if (memory := owner[1].memory) and memory.library is not self:
             memory.library.note_write(memory.owner)
 

@@ -78,9 +78,15 @@ def check_driver(version: int, package_version: int, *, is_hopper: bool) -> None
         raise DeviceError("CUDA on Hopper needs NVIDIA's driver 550 or later. Update it.")
 
 
-def _is_pinned(source: NDArray[Any]) -> bool:
+def _is_known_to_the_driver(address: int) -> bool:
+    """It knows its devices' memory, and the host's that is pinned."""
     kind = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE
-    return bool(call(driver.cuPointerGetAttributes, 1, [kind], source.ctypes.data)[0])
+    return bool(call(driver.cuPointerGetAttributes, 1, [kind], address)[0])
+
+
+def current_index() -> int | None:
+    """The device whose context is the thread's, as after cudaSetDevice."""
+    return int(call(driver.cuCtxGetDevice)) if int(call(driver.cuCtxGetCurrent)) else None
 
 
 def _model_of(index: int) -> str:
@@ -160,9 +166,23 @@ class CudaDevice(Accelerator):
         """Copy a contiguous array to the device. The array is free for reuse on return."""
         self.refuse_capture(stream)
         with self.current():
-            if _is_pinned(source):  # The driver would read it only when the stream gets there.
+            # The driver would read pinned memory only when the stream gets there.
+            if _is_known_to_the_driver(source.ctypes.data):
                 source = source.copy(order="K")
             call(driver.cuMemcpyHtoDAsync, address, source.ctypes.data, source.nbytes, stream)
+
+    def holds(self, address: int) -> bool:
+        """Whether kernels can reach that address."""
+        with self.current():
+            return _is_known_to_the_driver(address)
+
+    def new_stream(self, flags: int) -> int:
+        with self.current():
+            return int(call(driver.cuStreamCreate, flags))
+
+    def destroy_stream(self, stream: int) -> None:
+        with self.current():
+            call(driver.cuStreamDestroy, stream)
 
     def is_capturing(self, stream: int) -> bool:
         if not stream:  # The default stream cannot be captured.

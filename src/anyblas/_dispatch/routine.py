@@ -189,7 +189,9 @@ def _prepare(routine: Routine, flags: tuple[Any, ...], *forms: Any) -> Run:
         if isinstance(form, tuple) and form[0].IS_LAZY:
             return partial(form[0].run, routine, dict(zip(routine.flag_names, flags, strict=True)))
     try:
-        return routine.prepare(forms, flags).runner()
+        run = routine.prepare(forms, flags).runner()
+        first = forms[-1] if forms[0] is _REPEATED else forms[0]
+        return first[0].watched(run) if isinstance(first, tuple) else run
     except MixedTypesError as error:
         if not (isinstance(forms[0], tuple) and forms[0][0].FRAMEWORK == "torch"):
             raise

@@ -3,13 +3,15 @@
 import atexit
 import runpy
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
-
-from anyblas.torch import accelerate
 
 if __name__ == "__main__":
     _, options, *sys.argv[:] = sys.argv
-    acceleration = accelerate(**dict.fromkeys(options.split(), True))
-    atexit.register(lambda: print(acceleration.report(), file=sys.stderr))
+    if find_spec("torch"):
+        accelerate = import_module("anyblas.torch").accelerate
+        acceleration = accelerate(**dict.fromkeys(options.split(), True))
+        atexit.register(lambda: print(acceleration.report(), file=sys.stderr))
     sys.path.insert(0, str(Path(sys.argv[0]).resolve().parent))
     runpy.run_path(sys.argv[0], run_name="__main__")

@@ -7,12 +7,13 @@ import numbers
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
 from importlib import import_module
 from typing import Annotated, Any, ParamSpec, cast
 
 import numpy as np
 
-from anyblas._classic.functions import LETTERS, annotated, by_name, presented
+from anyblas._classic.functions import LETTERS, annotated, by_name, presented, signature_of
 from anyblas._classic.pointers import pointer_to
 from anyblas._classic.views import Argument
 from anyblas._core.tracing import untraced
@@ -86,15 +87,15 @@ def _each(kind: Callable[..., Any]) -> Callable[[str, Any, _Call], Any]:
 
 def _buffer(role: str) -> Callable[[str, Any, _Call], Buffer]:
     def buffer(name: str, given: Any, call: _Call) -> Buffer:
-        opencl = import_module("pyopencl")
+        opencl, array_type = import_module("pyopencl"), import_module("pyopencl.array").Array
         is_bare = isinstance(given, opencl.MemoryObjectHolder)
-        if not (is_bare or isinstance(given, import_module("pyopencl.array").Array)):
+        if not (is_bare or isinstance(given, array_type)):
             return Buffer(role, f"{name} is {given!r:.40}, but must be a PyOpenCL buffer or Array")
         if given.context != call.queue.context:
             return Buffer(role, f"{name} is in another context than the queue")
         if not (is_bare or role == "Scalar" or given.dtype == call.dtype):
             return Buffer(role, f"{name} has type {given.dtype}, but must have {call.dtype}")
-        array = opencl.array.Array(call.queue, given.size, UINT8, data=given) if is_bare else given
+        array = array_type(call.queue, given.size, UINT8, data=given) if is_bare else given
         try:
             start = Argument.of(name, pointer_to(array, name), call.dtype, call.place, call.queue)
         except (TypeError, ValueError) as error:
@@ -105,24 +106,30 @@ def _buffer(role: str) -> Callable[[str, Any, _Call], Buffer]:
     return buffer
 
 
-Count = Annotated[int, _unsigned]
-Size = Annotated[int, _size]
-Offsets = Annotated[Any, _each(_unsigned)]
-Scalar = Annotated[Any, _number]
-RealScalar = Annotated[Any, lambda name, given, call: _number(name, given, call, real=True)]
-Scalars = Annotated[Any, _each(_number)]
-Layout = Annotated[Any, _flag(enums.CLBlastLayout, "RC")]
-Trans = Annotated[Any, _flag(enums.CLBlastTranspose, "NTC")]
-Uplo = Annotated[Any, _flag(enums.CLBlastTriangle, "UL")]
-Diag = Annotated[Any, _flag(enums.CLBlastDiagonal, "NU")]
-Side = Annotated[Any, _flag(enums.CLBlastSide, "LR")]
-A = Annotated[Any, _buffer("A")]
-B = Annotated[Any, _buffer("B")]
-C = Annotated[Any, _buffer("C")]
-X = Annotated[Any, _buffer("X")]
-Y = Annotated[Any, _buffer("Y")]
-Cell = Annotated[Any, _buffer("Scalar")]
-Queue = Annotated[Any, lambda name, given, call: given]
+#: Each has what checks it, and its type in C.
+Count = Annotated[int, _unsigned, "size_t"]
+Size = Annotated[int, _size, "size_t"]
+Offsets = Annotated[Any, _each(_unsigned), "const size_t *"]
+Scalar = Annotated[Any, _number, "{type}"]
+RealScalar = Annotated[
+    Any, lambda name, given, call: _number(name, given, call, real=True), "{real}"
+]
+Scalars = Annotated[Any, _each(_number), "const {type} *"]
+Layout = Annotated[Any, _flag(enums.CLBlastLayout, "RC"), "CLBlastLayout"]
+Trans = Annotated[Any, _flag(enums.CLBlastTranspose, "NTC"), "CLBlastTranspose"]
+Uplo = Annotated[Any, _flag(enums.CLBlastTriangle, "UL"), "CLBlastTriangle"]
+Diag = Annotated[Any, _flag(enums.CLBlastDiagonal, "NU"), "CLBlastDiagonal"]
+Side = Annotated[Any, _flag(enums.CLBlastSide, "LR"), "CLBlastSide"]
+A = Annotated[Any, _buffer("A"), "cl_mem"]
+B = Annotated[Any, _buffer("B"), "cl_mem"]
+C = Annotated[Any, _buffer("C"), "cl_mem"]
+X = Annotated[Any, _buffer("X"), "cl_mem"]
+Y = Annotated[Any, _buffer("Y"), "cl_mem"]
+Z = Annotated[Any, _buffer("Z"), "cl_mem"]
+Mode = Annotated[Any, _flag(enums.CLBlastKernelMode, "XV"), "CLBlastKernelMode"]
+Unused = Annotated[Any, lambda name, given, call: None, "cl_mem"]
+Cell = Annotated[Any, _buffer("Scalar"), "cl_mem"]
+Queue = Annotated[Any, lambda name, given, call: given, "cl_command_queue *"]
 
 
 def _place_of(queue: Any, dtype: DType) -> Accelerator:
@@ -136,7 +143,7 @@ def _place_of(queue: Any, dtype: DType) -> Accelerator:
 
 
 def typed(
-    body: Callable[Parameters, None], dtype: DType, name: str = ""
+    body: Callable[Parameters, Any], dtype: DType, name: str = ""
 ) -> Callable[Parameters, Any]:
     """The routine for one type. Its name, after "CLBlast", defaults to a letter and the body's."""
     name = "CLBlast" + (name or LETTERS[dtype.name] + body.__name__)
@@ -148,8 +155,22 @@ def typed(
             call = _Call(given["queue"], _place_of(given["queue"], dtype), dtype, given)
             if "batch_count" in given:
                 _size("batch_count", given["batch_count"], call)
-            cast(Any, body)(*[kind(key, given[key], call) for key, kind in annotated(body).items()])
-            return backend("opencl").cl.enqueue_marker(call.queue)
+            arguments = [kind(key, given[key], call) for key, kind in annotated(body).items()]
+            value = cast(Any, body)(*arguments)
+            return backend("opencl").cl.enqueue_marker(call.queue) if value is None else value
 
-    function.body = body  # type: ignore[attr-defined]
+    vars(function).update(body=body, dtype=dtype)
     return cast(Callable[Parameters, Any], presented(function, name, body, "anyblas.clblast"))
+
+
+def with_or_without_mode(im2col: Callable[..., Any]) -> Callable[..., Any]:
+    """Before CLBlast 1.5, im2col had no `kernel_mode` in front."""
+
+    @wraps(im2col)
+    def function(*positional: Any, **named: Any) -> Any:
+        is_older = len(positional) + len(named) < len(signature_of(im2col).parameters)
+        if is_older and "kernel_mode" not in named:
+            positional = enums.CLBlastKernelModeCrossCorrelation, *positional
+        return im2col(*positional, **named)
+
+    return function

@@ -17,7 +17,7 @@ from anyblas.clblast._errors import RefusalError
 
 @dataclass(frozen=True)
 class Buffer:
-    """One argument. `role` is what statuses call it: A, B, C, X, Y or Scalar."""
+    """One argument. `role` is what statuses call it: A, B, C, X, Y, Z or Scalar."""
 
     role: str
     #: Its start, or else why it is no buffer. That is said only in its turn, as CLBlast does.
@@ -29,21 +29,21 @@ class Buffer:
             raise RefusalError(f"Invalid{kind}{self.role}", self.start)
         return self.start.cast(dtype or self.start.dtype).shifted(offset)
 
-    def _checked(self, view: View) -> View:
+    def checked(self, view: View) -> View:
         if complaint := view.complaint():
             raise RefusalError(f"InsufficientMemory{self.role}", complaint)
         return view
 
     def scalar(self, offset: int, dtype: DType | None = None) -> View:
-        return self._checked(self._at(offset, dtype).scalar())
+        return self.checked(self._at(offset, dtype).scalar())
 
     def dense(self, offset: int, *shape: int) -> View:
-        return self._checked(self._at(offset).view(shape, dense_strides(shape, 1)))
+        return self.checked(self._at(offset).view(shape, dense_strides(shape, 1)))
 
     def vector(self, length: int, offset: int, increment: int) -> View:
         if increment == 0:
             raise RefusalError(f"InvalidIncrement{self.role}", f"{self.role.lower()}_inc is 0")
-        return self._checked(self._at(offset).vector(length, increment))
+        return self.checked(self._at(offset).vector(length, increment))
 
     def matrix(
         self, layout: str, rows: int, columns: int, offset: int, leading: int, trans: str = "N"
@@ -54,7 +54,7 @@ class Buffer:
             complaint = f"{self.role.lower()}_ld is {leading}, but must be at least {least}"
             raise RefusalError(f"InvalidLeadDim{self.role}", complaint)
         view = self._at(offset).matrix(rows, columns, leading, "T" if along_rows else "N")
-        return self._checked(view.conj() if trans == "C" else view)
+        return self.checked(view.conj() if trans == "C" else view)
 
 
 def batched(count: int, *operands: tuple[Buffer, View, Sequence[int]]) -> list[View]:
@@ -62,7 +62,7 @@ def batched(count: int, *operands: tuple[Buffer, View, Sequence[int]]) -> list[V
     views, tables = [], list[Any]()
     for buffer, view, given in operands:
         offsets, size = np.array(given[:count], INT64), view.operand.dtype.itemsize
-        buffer._checked(View(view.start.shifted(int(offsets.max())), view.operand))
+        buffer.checked(View(view.start.shifted(int(offsets.max())), view.operand))
         if np.diff(offsets, 2).any():
             alignment = gcd(PACK_BYTES, size * int(np.gcd.reduce(offsets)))
             views.append(view.listed(count, Table(8 * count * len(tables), alignment), None))

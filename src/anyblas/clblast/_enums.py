@@ -53,6 +53,9 @@ class CLBlastStatusCode(_IntEnum):
     CLBlastInsufficientMemoryX = -1008
     CLBlastInsufficientMemoryY = -1007
     CLBlastInsufficientMemoryTemp = -2050
+    CLBlastInvalidVectorZ = -2038
+    CLBlastInvalidIncrementZ = -2037
+    CLBlastInsufficientMemoryZ = -2036
     CLBlastInvalidBatchCount = -2049
     CLBlastInvalidOverrideKernel = -2048
     CLBlastMissingOverrideParameter = -2047
@@ -114,6 +117,9 @@ class CLBlastStatusCode(_IntEnum):
     CLBlastInsufficientMemoryX,
     CLBlastInsufficientMemoryY,
     CLBlastInsufficientMemoryTemp,
+    CLBlastInvalidVectorZ,
+    CLBlastInvalidIncrementZ,
+    CLBlastInsufficientMemoryZ,
     CLBlastInvalidBatchCount,
     CLBlastInvalidOverrideKernel,
     CLBlastMissingOverrideParameter,
@@ -177,6 +183,19 @@ class CLBlastSide(_IntEnum):
 
 
 (CLBlastSideLeft, CLBlastSideRight) = CLBlastSide
+
+
+class CLBlastKernelMode(_IntEnum):
+    """A convolution takes a window's taps in reverse."""
+
+    CLBlastKernelModeCrossCorrelation = 151
+    CLBlastKernelModeConvolution = 152
+
+
+(
+    CLBlastKernelModeCrossCorrelation,
+    CLBlastKernelModeConvolution,
+) = CLBlastKernelMode
 
 
 class CLBlastPrecision(_IntEnum):

@@ -1,8 +1,8 @@
 """The routines beyond the BLAS."""
 
+from typing import Annotated
+
 import anyblas
-from anyblas._classic import routines
-from anyblas._families.im2col.operations import Sliding
 from anyblas.clblast._binding import (
     A,
     B,
@@ -15,16 +15,13 @@ from anyblas.clblast._binding import (
     Scalars,
     Size,
     Trans,
+    Unused,
     X,
     Y,
+    Z,
 )
 from anyblas.clblast._buffers import batched
-
-
-def _sliding(size: int, taps: int, padding: int, stride: int, dilation: int) -> Sliding:
-    """A window that does not fit still has one place."""
-    room = size + 2 * padding - dilation * (taps - 1) - 1
-    return Sliding(size, taps, max(room, 0) // stride + 1, padding, stride, dilation)
+from anyblas.clblast._level3 import gemm
 
 
 def omatcopy(
@@ -48,30 +45,25 @@ def omatcopy(
     anyblas.geam(a, alpha=alpha, out=b)
 
 
-def im2col(
-    channels: Size,
-    height: Size,
-    width: Size,
-    kernel_h: Size,
-    kernel_w: Size,
-    pad_h: Count,
-    pad_w: Count,
-    stride_h: Size,
-    stride_w: Size,
-    dilation_h: Count,
-    dilation_w: Count,
-    im_buffer: A,
-    im_offset: Count,
-    col_buffer: B,
-    col_offset: Count,
+def had(
+    n: Size,
+    alpha: Scalar,
+    x_buffer: X,
+    x_offset: Count,
+    x_inc: Count,
+    y_buffer: Y,
+    y_offset: Count,
+    y_inc: Count,
+    beta: Scalar,
+    z_buffer: Z,
+    z_offset: Count,
+    z_inc: Count,
     queue: Queue,
 ) -> None:
-    """Each window of an image of [channels][height][width], as a column of a row-major matrix."""
-    down = _sliding(height, kernel_h, pad_h, stride_h, dilation_h)
-    across = _sliding(width, kernel_w, pad_w, stride_w, dilation_w)
-    image = im_buffer.dense(im_offset, channels, height, width)
-    out = col_buffer.dense(col_offset, channels, kernel_h * kernel_w, down.places * across.places)
-    routines.unfold(image, out, down, across)
+    """z[i] = alpha x[i] y[i] + beta z[i]."""
+    x, y = x_buffer.vector(n, x_offset, x_inc), y_buffer.vector(n, y_offset, y_inc)
+    z = z_buffer.vector(n, z_offset, z_inc)
+    anyblas.gbmv(x.strided(1, 0), y, z, kl=0, ku=0, alpha=alpha, beta=beta, out=z)
 
 
 def axpyBatched(
@@ -120,3 +112,80 @@ def gemmBatched(
     operands = (a_buffer, a, a_offsets), (b_buffer, b, b_offsets), (c_buffer, c, c_offsets)
     a, b, c = batched(batch_count, *operands)
     anyblas.gemm(a, b, c, alpha=alphas, beta=betas, out=c)
+
+
+def gemmStridedBatched(
+    layout: Layout,
+    a_transpose: Trans,
+    b_transpose: Trans,
+    m: Size,
+    n: Size,
+    k: Size,
+    alpha: Scalar,
+    a_buffer: A,
+    a_offset: Count,
+    a_ld: Count,
+    a_stride: Count,
+    b_buffer: B,
+    b_offset: Count,
+    b_ld: Count,
+    b_stride: Count,
+    beta: Scalar,
+    c_buffer: C,
+    c_offset: Count,
+    c_ld: Count,
+    c_stride: Count,
+    batch_count: Size,
+    queue: Queue,
+) -> None:
+    """gemm, for matrices that are a fixed number of elements apart."""
+    a = a_buffer.matrix(layout, m, k, a_offset, a_ld, a_transpose).strided(batch_count, a_stride)
+    b = b_buffer.matrix(layout, k, n, b_offset, b_ld, b_transpose).strided(batch_count, b_stride)
+    c = c_buffer.matrix(layout, m, n, c_offset, c_ld).strided(batch_count, c_stride)
+    a, b, c = a_buffer.checked(a), b_buffer.checked(b), c_buffer.checked(c)
+    anyblas.gemm(a, b, c, alpha=alpha, beta=beta, out=c)
+
+
+def gemmWithTempBuffer(
+    layout: Layout,
+    a_transpose: Trans,
+    b_transpose: Trans,
+    m: Size,
+    n: Size,
+    k: Size,
+    alpha: Scalar,
+    a_buffer: A,
+    a_offset: Count,
+    a_ld: Count,
+    b_buffer: B,
+    b_offset: Count,
+    b_ld: Count,
+    beta: Scalar,
+    c_buffer: C,
+    c_offset: Count,
+    c_ld: Count,
+    queue: Queue,
+    temp_buffer: Unused,
+) -> None:
+    """gemm. anyblas takes any workspace from its own pool, so `temp_buffer` may be None."""
+    a, b, c = (a_buffer, a_offset, a_ld), (b_buffer, b_offset, b_ld), (c_buffer, c_offset, c_ld)
+    gemm(layout, a_transpose, b_transpose, m, n, k, alpha, *a, *b, beta, *c, queue)
+
+
+def GemmTempBufferSize(
+    layout: Layout,
+    a_transpose: Trans,
+    b_transpose: Trans,
+    m: Size,
+    n: Size,
+    k: Size,
+    a_offset: Count,
+    a_ld: Count,
+    b_offset: Count,
+    b_ld: Count,
+    c_offset: Count,
+    c_ld: Count,
+    queue: Queue,
+) -> Annotated[int, "size_t *temp_buffer_size"]:
+    """The bytes that gemmWithTempBuffer needs of its caller, which are none."""
+    return 0

@@ -2,10 +2,11 @@
 
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 from warnings import warn
 
 from anyblas import _tuning
+from anyblas._classic.functions import returning
 from anyblas._core.memos import forget_memos
 from anyblas._core.types import COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64
 from anyblas._devices import backend
@@ -13,6 +14,9 @@ from anyblas._routines.warming import types_of, warm
 from anyblas._tuning.saved import key_of
 from anyblas.clblast import _enums as enums
 from anyblas.clblast._errors import RefusalError, reported
+
+Device = Annotated[Any, "cl_device_id"]
+_succeeds = returning(enums.CLBlastSuccess)
 
 _TYPES = dict(
     zip(enums.CLBlastPrecision, (FLOAT16, FLOAT32, FLOAT64, COMPLEX64, COMPLEX128), strict=True)
@@ -40,6 +44,7 @@ def _place_of(device: Any) -> Any:
     return opencl.device_in(opencl.cl.Context([device]), device)
 
 
+@_succeeds
 def CLBlastClearCache() -> None:
     """Drop the OpenCL kernels that this process holds. The folder of compiled ones is kept."""
     with reported("CLBlastClearCache"):
@@ -48,7 +53,8 @@ def CLBlastClearCache() -> None:
             place.forget_kernels()
 
 
-def CLBlastFillCache(device: Any) -> None:
+@_succeeds
+def CLBlastFillCache(device: Device) -> None:
     """Compile the commonest kernels for a PyOpenCL device, in each type that it has."""
     with reported("CLBlastFillCache"):
         place = _place_of(device)
@@ -56,13 +62,14 @@ def CLBlastFillCache(device: Any) -> None:
             warm(place, dtype)
 
 
+@_succeeds
 def CLBlastOverrideParameters(
-    device: Any,
-    kernel_name: str,
-    precision: int,
-    num_parameters: int,
-    parameters_names: Sequence[str],
-    parameters_values: Sequence[int],
+    device: Device,
+    kernel_name: Annotated[str, "const char *"],
+    precision: Annotated[int, "CLBlastPrecision"],
+    num_parameters: Annotated[int, "size_t"],
+    parameters_names: Annotated[Sequence[str], "const char **"],
+    parameters_values: Annotated[Sequence[int], "const size_t *"],
 ) -> None:
     """Set all the parameters of one of anyblas's kernel families, for a device and a precision.
 

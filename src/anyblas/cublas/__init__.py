@@ -1,8 +1,12 @@
 """cuBLAS's interface, on any device, for programs that are ported line by line.
 
-Each function has its C name and parameters. A failing status raises `CublasError`. `cublasX...`
-takes its type from its arrays. docs/porting.md says what stands for a pointer, and what differs.
+Each function has its C name and parameters. A failing status raises `CublasError`, and a function
+with nothing else to return gives that of success. `cublasX...` takes its type from its arrays.
+docs/porting.md says what stands for a pointer, and what differs.
 """
+
+import re as _re
+from typing import Any as _Any
 
 from anyblas._classic.pointers import Pointer as Pointer, pointer as pointer
 from anyblas._core.types import (
@@ -12,23 +16,37 @@ from anyblas._core.types import (
     FLOAT32 as _S,
     FLOAT64 as _D,
 )
-from anyblas.cublas import _batched, _extensions, _level1, _level2, _level3, _mixed, _solvers
-from anyblas.cublas._binding import generic as _generic, typed as _typed
+from anyblas.cublas import (
+    _batched,
+    _extensions,
+    _gemv_batched,
+    _grouped,
+    _level1,
+    _level2,
+    _level3,
+    _mixed,
+    _mixed_level1,
+    _solvers,
+)
+from anyblas.cublas._binding import (
+    generic as _generic,
+    typed as _typed,
+    with_64_bits as _with_64_bits,
+)
 from anyblas.cublas._enums import *  # noqa: F403
-from anyblas.cublas._errors import CublasError as CublasError
+from anyblas.cublas._errors import (
+    CublasError as CublasError,
+    cublasGetStatusName as cublasGetStatusName,
+    cublasGetStatusString as cublasGetStatusString,
+)
 from anyblas.cublas._handles import (
     Handle as Handle,
     cublasCreate as cublasCreate,
     cublasDestroy as cublasDestroy,
-    cublasGetAtomicsMode as cublasGetAtomicsMode,
-    cublasGetMathMode as cublasGetMathMode,
-    cublasGetPointerMode as cublasGetPointerMode,
+    cublasGetCudartVersion as cublasGetCudartVersion,
     cublasGetProperty as cublasGetProperty,
     cublasGetStream as cublasGetStream,
     cublasGetVersion as cublasGetVersion,
-    cublasSetAtomicsMode as cublasSetAtomicsMode,
-    cublasSetMathMode as cublasSetMathMode,
-    cublasSetPointerMode as cublasSetPointerMode,
     cublasSetStream as cublasSetStream,
 )
 from anyblas.cublas._logger import (
@@ -49,13 +67,49 @@ from anyblas.cublas._memory import (
     cudaFree as cudaFree,
     cudaMalloc as cudaMalloc,
     cudaMemcpy as cudaMemcpy,
+    cudaMemcpyAsync as cudaMemcpyAsync,
+    cudaMemset as cudaMemset,
+    cudaMemsetAsync as cudaMemsetAsync,
 )
+from anyblas.cublas._settings import (
+    cublasGetAtomicsMode as cublasGetAtomicsMode,
+    cublasGetEmulationSpecialValuesSupport as cublasGetEmulationSpecialValuesSupport,
+    cublasGetEmulationStrategy as cublasGetEmulationStrategy,
+    cublasGetFixedPointEmulationMantissaBitCountPointer as cublasGetFixedPointEmulationMantissaBitCountPointer,
+    cublasGetFixedPointEmulationMantissaBitOffset as cublasGetFixedPointEmulationMantissaBitOffset,
+    cublasGetFixedPointEmulationMantissaControl as cublasGetFixedPointEmulationMantissaControl,
+    cublasGetFixedPointEmulationMaxMantissaBitCount as cublasGetFixedPointEmulationMaxMantissaBitCount,
+    cublasGetMathMode as cublasGetMathMode,
+    cublasGetPointerMode as cublasGetPointerMode,
+    cublasGetSmCountTarget as cublasGetSmCountTarget,
+    cublasSetAtomicsMode as cublasSetAtomicsMode,
+    cublasSetEmulationSpecialValuesSupport as cublasSetEmulationSpecialValuesSupport,
+    cublasSetEmulationStrategy as cublasSetEmulationStrategy,
+    cublasSetFixedPointEmulationMantissaBitCountPointer as cublasSetFixedPointEmulationMantissaBitCountPointer,
+    cublasSetFixedPointEmulationMantissaBitOffset as cublasSetFixedPointEmulationMantissaBitOffset,
+    cublasSetFixedPointEmulationMantissaControl as cublasSetFixedPointEmulationMantissaControl,
+    cublasSetFixedPointEmulationMaxMantissaBitCount as cublasSetFixedPointEmulationMaxMantissaBitCount,
+    cublasSetMathMode as cublasSetMathMode,
+    cublasSetPointerMode as cublasSetPointerMode,
+    cublasSetSmCountTarget as cublasSetSmCountTarget,
+    cublasSetWorkspace as cublasSetWorkspace,
+)
+from anyblas.cublas._streams import (
+    cudaDeviceReset as cudaDeviceReset,
+    cudaDeviceSynchronize as cudaDeviceSynchronize,
+    cudaStreamCreate as cudaStreamCreate,
+    cudaStreamCreateWithFlags as cudaStreamCreateWithFlags,
+    cudaStreamDestroy as cudaStreamDestroy,
+    cudaStreamSynchronize as cudaStreamSynchronize,
+)
+from anyblas.cublas._types import BFLOAT16 as _B
 
 cublasCreate_v2 = cublasCreate
 cublasDestroy_v2 = cublasDestroy
 cublasGetVersion_v2 = cublasGetVersion
 cublasSetStream_v2 = cublasSetStream
 cublasGetStream_v2 = cublasGetStream
+cublasSetWorkspace_v2 = cublasSetWorkspace
 cublasGetPointerMode_v2 = cublasGetPointerMode
 cublasSetPointerMode_v2 = cublasSetPointerMode
 
@@ -334,6 +388,28 @@ cublasZtrsmBatched = _typed(_batched.trsmBatched, _Z)
 
 # Batched solvers
 
+cublasSgemvBatched = _typed(_gemv_batched.gemvBatched, _S)
+cublasDgemvBatched = _typed(_gemv_batched.gemvBatched, _D)
+cublasCgemvBatched = _typed(_gemv_batched.gemvBatched, _C)
+cublasZgemvBatched = _typed(_gemv_batched.gemvBatched, _Z)
+cublasHSHgemvBatched = _typed(_gemv_batched.gemvBatched, _H, "HSHgemvBatched")
+cublasHSSgemvBatched = _typed(_gemv_batched.wide_gemvBatched, _H, "HSSgemvBatched")
+cublasTSTgemvBatched = _typed(_gemv_batched.gemvBatched, _B, "TSTgemvBatched")
+cublasTSSgemvBatched = _typed(_gemv_batched.wide_gemvBatched, _B, "TSSgemvBatched")
+cublasSgemvStridedBatched = _typed(_gemv_batched.gemvStridedBatched, _S)
+cublasDgemvStridedBatched = _typed(_gemv_batched.gemvStridedBatched, _D)
+cublasCgemvStridedBatched = _typed(_gemv_batched.gemvStridedBatched, _C)
+cublasZgemvStridedBatched = _typed(_gemv_batched.gemvStridedBatched, _Z)
+cublasHSHgemvStridedBatched = _typed(_gemv_batched.gemvStridedBatched, _H, "HSHgemvStridedBatched")
+cublasHSSgemvStridedBatched = _typed(
+    _gemv_batched.wide_gemvStridedBatched, _H, "HSSgemvStridedBatched"
+)
+cublasTSTgemvStridedBatched = _typed(_gemv_batched.gemvStridedBatched, _B, "TSTgemvStridedBatched")
+cublasTSSgemvStridedBatched = _typed(
+    _gemv_batched.wide_gemvStridedBatched, _B, "TSSgemvStridedBatched"
+)
+cublasSgemmGroupedBatched = _typed(_grouped.gemmGroupedBatched, _S)
+cublasDgemmGroupedBatched = _typed(_grouped.gemmGroupedBatched, _D)
 cublasXgetrfBatched = _generic(_solvers.getrfBatched)
 cublasSgetrfBatched = _typed(_solvers.getrfBatched, _S)
 cublasDgetrfBatched = _typed(_solvers.getrfBatched, _D)
@@ -367,19 +443,46 @@ cublasZgelsBatched = _typed(_solvers.gelsBatched, _Z)
 
 # Mixed types. Here a type is only that of the scalars, where no argument names theirs
 
-cublasNrm2Ex = _typed(_mixed.Nrm2Ex, _S, "Nrm2Ex")
-cublasDotEx = _typed(_mixed.DotEx, _S, "DotEx")
-cublasDotcEx = _typed(_mixed.DotcEx, _S, "DotcEx")
-cublasScalEx = _typed(_mixed.ScalEx, _S, "ScalEx")
-cublasAxpyEx = _typed(_mixed.AxpyEx, _S, "AxpyEx")
+cublasNrm2Ex = _typed(_mixed_level1.Nrm2Ex, _S, "Nrm2Ex")
+cublasDotEx = _typed(_mixed_level1.DotEx, _S, "DotEx")
+cublasDotcEx = _typed(_mixed_level1.DotcEx, _S, "DotcEx")
+cublasScalEx = _typed(_mixed_level1.ScalEx, _S, "ScalEx")
+cublasAxpyEx = _typed(_mixed_level1.AxpyEx, _S, "AxpyEx")
+cublasCopyEx = _typed(_mixed_level1.CopyEx, _S, "CopyEx")
+cublasSwapEx = _typed(_mixed_level1.SwapEx, _S, "SwapEx")
+cublasIamaxEx = _typed(_mixed_level1.IamaxEx, _S, "IamaxEx")
+cublasIaminEx = _typed(_mixed_level1.IaminEx, _S, "IaminEx")
+cublasAsumEx = _typed(_mixed_level1.AsumEx, _S, "AsumEx")
+cublasRotEx = _typed(_mixed_level1.RotEx, _S, "RotEx")
+cublasRotmEx = _typed(_mixed_level1.RotmEx, _S, "RotmEx")
+cublasRotgEx = _typed(_mixed_level1.RotgEx, _S, "RotgEx")
+cublasRotmgEx = _typed(_mixed_level1.RotmgEx, _S, "RotmgEx")
 cublasSgemmEx = _typed(_mixed.SgemmEx, _S, "SgemmEx")
 cublasCgemmEx = _typed(_mixed.CgemmEx, _C, "CgemmEx")
 cublasCgemm3mEx = _typed(_mixed.Cgemm3mEx, _C, "Cgemm3mEx")
 cublasGemmEx = _typed(_mixed.GemmEx, _S, "GemmEx")
 cublasGemmBatchedEx = _typed(_mixed.GemmBatchedEx, _S, "GemmBatchedEx")
 cublasGemmStridedBatchedEx = _typed(_mixed.GemmStridedBatchedEx, _S, "GemmStridedBatchedEx")
+cublasGemmGroupedBatchedEx = _typed(_grouped.GemmGroupedBatchedEx, _S, "GemmGroupedBatchedEx")
 cublasCsyrkEx = _typed(_mixed.CsyrkEx, _C, "CsyrkEx")
 cublasCsyrk3mEx = _typed(_mixed.Csyrk3mEx, _C, "Csyrk3mEx")
 cublasCherkEx = _typed(_mixed.CherkEx, _C, "CherkEx")
 cublasCherk3mEx = _typed(_mixed.Cherk3mEx, _C, "Cherk3mEx")
 cublasUint8gemmBias = _typed(_mixed.Uint8gemmBias, _S, "Uint8gemmBias")
+
+# The _64 forms, which all routines have but the rotations' makers, the solvers and a few more
+
+
+def _forms_with_64_bits(public: dict[str, _Any]) -> dict[str, _Any]:
+    lacking = _re.compile(r"(?i).*(rotm?g|getr|matinv|geqrf|gels|tpttr|trttp|uint8)")
+    routines = {
+        name: x for name, x in public.items() if hasattr(x, "body") and not lacking.match(name)
+    }
+    forms = {each: _with_64_bits(each) for each in routines.values()}
+    copies = {
+        name: x for name, x in public.items() if _re.match("cublas[GS]et(Vector|Matrix)", name)
+    }
+    return {f"{name}_64": forms.get(x, x) for name, x in (routines | copies).items()}
+
+
+globals().update(_forms_with_64_bits(globals()))

@@ -45,7 +45,7 @@ def gemmBatched(
     promise_alignment(k, Aarray, Barray)
     a, b = Aarray.matrices(m, k, lda, transa), Barray.matrices(k, n, ldb, transb)
     c = Carray.matrices(m, n, ldc)
-    _listed_products(alpha, a, b, beta, c, batchCount, precision_of(handle))
+    _listed_products(alpha, a, b, beta, c, batchCount, precision_of(handle, Carray.dtype))
 
 
 def gemm3mBatched(
@@ -95,7 +95,7 @@ def gemmStridedBatched(
     a = A.matrix(m, k, lda, transa).strided(batchCount, strideA)
     b = B.matrix(k, n, ldb, transb).strided(batchCount, strideB)
     c = C.matrix(m, n, ldc).strided(batchCount, strideC)
-    _level3.multiply(alpha, a, b, beta, c, precision_of(handle))
+    _level3.multiply(alpha, a, b, beta, c, precision_of(handle, C.dtype))
 
 
 def gemm3mStridedBatched(

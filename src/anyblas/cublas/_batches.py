@@ -57,6 +57,16 @@ class PointerArray:
         nowhere = Argument(self.name, 0, self.dtype, self.home, None, None)
         return Matrices(self, nowhere.matrix(rows, columns, leading, trans))
 
+    def columns(self, length: int, increment: int) -> Matrices:
+        """Vectors, as matrices. A negative increment starts at the last element in memory."""
+        nowhere = Argument(self.name, 0, self.dtype, self.home, None, None)
+        forwards = nowhere.view((length, 1), (abs(increment), 0))
+        return Matrices(self, forwards.reversed(-2) if increment < 0 else forwards)
+
+    def part(self, items: range) -> PointerArray:
+        listed = self.items and self.items[items.start : items.stop]
+        return replace(self, items=listed, table=self.table and self.table.shifted(items.start))
+
 
 @dataclass
 class Matrices:

@@ -97,12 +97,14 @@ class cublasAtomicsMode_t(_IntEnum):
 
 
 class cublasMath_t(_IntEnum):
-    """The two modes for tensor operations permit TF32."""
+    """The two modes for tensor operations permit TF32. Those from 4 up are flags."""
 
     CUBLAS_DEFAULT_MATH = 0
     CUBLAS_TENSOR_OP_MATH = 1
     CUBLAS_PEDANTIC_MATH = 2
     CUBLAS_TF32_TENSOR_OP_MATH = 3
+    CUBLAS_FP32_EMULATED_BF16X9_MATH = 4
+    CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH = 8
     CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION = 16
 
 
@@ -111,6 +113,8 @@ class cublasMath_t(_IntEnum):
     CUBLAS_TENSOR_OP_MATH,
     CUBLAS_PEDANTIC_MATH,
     CUBLAS_TF32_TENSOR_OP_MATH,
+    CUBLAS_FP32_EMULATED_BF16X9_MATH,
+    CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH,
     CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION,
 ) = cublasMath_t
 
@@ -129,6 +133,8 @@ class cublasComputeType_t(_IntEnum):
     CUBLAS_COMPUTE_32F_FAST_16F = 74
     CUBLAS_COMPUTE_32F_FAST_16BF = 75
     CUBLAS_COMPUTE_32F_FAST_TF32 = 77
+    CUBLAS_COMPUTE_32F_EMULATED_16BFX9 = 78
+    CUBLAS_COMPUTE_64F_EMULATED_FIXEDPOINT = 79
 
 
 (
@@ -143,7 +149,84 @@ class cublasComputeType_t(_IntEnum):
     CUBLAS_COMPUTE_32F_FAST_16F,
     CUBLAS_COMPUTE_32F_FAST_16BF,
     CUBLAS_COMPUTE_32F_FAST_TF32,
+    CUBLAS_COMPUTE_32F_EMULATED_16BFX9,
+    CUBLAS_COMPUTE_64F_EMULATED_FIXEDPOINT,
 ) = cublasComputeType_t
+
+
+class cublasEmulationStrategy_t(_IntEnum):
+    """anyblas emulates only where that is faster, under each of these."""
+
+    CUBLAS_EMULATION_STRATEGY_DEFAULT = 0
+    CUBLAS_EMULATION_STRATEGY_PERFORMANT = 1
+    CUBLAS_EMULATION_STRATEGY_EAGER = 2
+
+
+(
+    CUBLAS_EMULATION_STRATEGY_DEFAULT,
+    CUBLAS_EMULATION_STRATEGY_PERFORMANT,
+    CUBLAS_EMULATION_STRATEGY_EAGER,
+) = cublasEmulationStrategy_t
+
+
+class cudaEmulationMantissaControl(_IntEnum):
+    """Under either, anyblas keeps the error within the IEEE product's bound."""
+
+    CUDA_EMULATION_MANTISSA_CONTROL_DYNAMIC = 0
+    CUDA_EMULATION_MANTISSA_CONTROL_FIXED = 1
+
+
+(
+    CUDA_EMULATION_MANTISSA_CONTROL_DYNAMIC,
+    CUDA_EMULATION_MANTISSA_CONTROL_FIXED,
+) = cudaEmulationMantissaControl
+
+
+class cudaEmulationSpecialValuesSupport(_IntEnum):
+    """Flags. anyblas always spreads Inf and NaN."""
+
+    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_NONE = 0
+    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_INFINITY = 1
+    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_NAN = 2
+    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_DEFAULT = 0xFFFF
+
+
+(
+    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_NONE,
+    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_INFINITY,
+    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_NAN,
+    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_DEFAULT,
+) = cudaEmulationSpecialValuesSupport
+
+
+class cudaError_t(_IntEnum):
+    """How a call of the CUDA runtime ended."""
+
+    cudaSuccess = 0
+    cudaErrorInvalidValue = 1
+    cudaErrorMemoryAllocation = 2
+    cudaErrorUnknown = 999
+
+
+(
+    cudaSuccess,
+    cudaErrorInvalidValue,
+    cudaErrorMemoryAllocation,
+    cudaErrorUnknown,
+) = cudaError_t
+
+
+class cudaStreamFlags(_IntEnum):
+    """Whether a stream waits for the null stream."""
+
+    cudaStreamDefault = 0
+    cudaStreamNonBlocking = 1
+
+
+(
+    cudaStreamDefault,
+    cudaStreamNonBlocking,
+) = cudaStreamFlags
 
 
 class cudaDataType(_IntEnum):
@@ -220,6 +303,7 @@ class cudaMemcpyKind(_IntEnum):
 # cublasGemmAlgo_t. anyblas takes each, and chooses for itself.
 CUBLAS_GEMM_DEFAULT = CUBLAS_GEMM_DFALT = -1
 CUBLAS_GEMM_DEFAULT_TENSOR_OP = CUBLAS_GEMM_DFALT_TENSOR_OP = 99
+CUBLAS_GEMM_AUTOTUNE = 999
 # fmt: off
 (
     CUBLAS_GEMM_ALGO0, CUBLAS_GEMM_ALGO1, CUBLAS_GEMM_ALGO2, CUBLAS_GEMM_ALGO3,

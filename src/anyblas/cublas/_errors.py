@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Annotated
 
+from anyblas._classic.functions import returning
 from anyblas._classic.views import BadArgumentError
 from anyblas._core.errors import DeviceError
 from anyblas.cublas import _enums as enums
+
+succeeds = returning(enums.CUBLAS_STATUS_SUCCESS)
 
 
 class CublasError(RuntimeError):
@@ -38,3 +42,29 @@ def reported(name: str, failure: int = enums.CUBLAS_STATUS_EXECUTION_FAILED) -> 
         raise CublasError(enums.CUBLAS_STATUS_ALLOC_FAILED, f"{name}: {error}") from error
     except DeviceError as error:
         raise CublasError(failure, f"{name}: {error}") from error
+
+
+_MEANINGS = {
+    "SUCCESS": "the call succeeded",
+    "NOT_INITIALIZED": "the handle or the device is not open",
+    "ALLOC_FAILED": "there is too little memory",
+    "INVALID_VALUE": "an argument is not valid",
+    "ARCH_MISMATCH": "the device lacks something that the call needs",
+    "MAPPING_ERROR": "the device's memory could not be reached",
+    "EXECUTION_FAILED": "the device failed to run the call",
+    "INTERNAL_ERROR": "the library itself failed",
+    "NOT_SUPPORTED": "the call is not supported with those arguments",
+    "LICENSE_ERROR": "a licence is missing",
+}
+
+
+def cublasGetStatusName(status: Annotated[int, "cublasStatus_t"]) -> Annotated[str, "const char *"]:
+    """The status's name in C."""
+    return enums.cublasStatus_t(status).name if status in {*enums.cublasStatus_t} else "<unknown>"
+
+
+def cublasGetStatusString(
+    status: Annotated[int, "cublasStatus_t"],
+) -> Annotated[str, "const char *"]:
+    """What the status means."""
+    return _MEANINGS.get(cublasGetStatusName(status).removeprefix("CUBLAS_STATUS_"), "<unknown>")

@@ -2,18 +2,19 @@
 
 import ctypes
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from anyblas._classic.views import is_opencl
 from anyblas._core.errors import DeviceAbsentError
+from anyblas._core.types import FLOAT64, DType, real_of
 from anyblas._devices import open_named
 from anyblas._devices.device import HOST, Device, Place
 from anyblas._dispatch.selection import chosen_name
 from anyblas._routines import Precision
 from anyblas.cublas import _enums as enums
-from anyblas.cublas._errors import CublasError, reported
+from anyblas.cublas._errors import CublasError, reported, succeeds
 from anyblas.cublas._nvidia import NvidiaLibrary, open_library
 
 if TYPE_CHECKING:  # A driver is loaded only when it is asked for.
@@ -21,11 +22,15 @@ if TYPE_CHECKING:  # A driver is loaded only when it is asked for.
 
 #: The version of cuBLAS whose behaviour this interface follows.
 _VERSION = 13, 1, 0
-_SETTINGS: dict[str, Any] = {
-    "PointerMode": enums.cublasPointerMode_t,
-    "AtomicsMode": enums.cublasAtomicsMode_t,
-    "MathMode": enums.cublasMath_t,
-}
+#: What may be added to any math mode.
+MATH_FLAGS = (
+    enums.CUBLAS_FP32_EMULATED_BF16X9_MATH
+    | enums.CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH
+    | enums.CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
+)
+
+#: A string among a helper's annotations is its type in C. A result's also names its parameter.
+Stream = Annotated[Any, "cudaStream_t"]
 
 
 @dataclass(eq=False)
@@ -37,8 +42,9 @@ class Handle:
     _native: ctypes.c_void_p | None = None
     _stream: Any = 0
     _pointer_mode: int = enums.CUBLAS_POINTER_MODE_HOST
-    _atomics_mode: int = enums.CUBLAS_ATOMICS_NOT_ALLOWED
     _math_mode: int = enums.CUBLAS_DEFAULT_MATH
+    #: The settings that change nothing in anyblas, by name, once they are set.
+    _hints: dict[str, int] = field(default_factory=dict)
     _is_open: bool = True
 
     def __repr__(self) -> str:
@@ -52,9 +58,11 @@ class Handle:
                 self._nvidia.call(name, self._native, *arguments)
 
 
-def precision_of(handle: Handle) -> Precision:
-    """The faster method that the handle's mode permits."""
-    mode = handle._math_mode & ~enums.CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
+def precision_of(handle: Handle, dtype: DType) -> Precision:
+    """The faster method that the handle's mode permits for that type."""
+    if real_of(dtype) == FLOAT64:
+        return "ozaki" if handle._math_mode & enums.CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH else "ieee"
+    mode = handle._math_mode & ~MATH_FLAGS
     permits = mode in (enums.CUBLAS_TENSOR_OP_MATH, enums.CUBLAS_TF32_TENSOR_OP_MATH)
     return "tf32" if permits else "ieee"
 
@@ -94,9 +102,15 @@ def stream_for(stream: Any) -> Any:
     return 0 if stream is None else int(stream)
 
 
+def new_handle(place: Place) -> Handle:
+    emulates = os.environ.get("CUBLAS_EMULATE_DOUBLE_PRECISION") == "1"
+    mode = enums.CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH if emulates else enums.CUBLAS_DEFAULT_MATH
+    return Handle(place, _math_mode=mode)
+
+
 def cublasCreate(
     device: str | Device | None = None, library: str | os.PathLike[str] | None = None
-) -> Handle:
+) -> Annotated[Handle, "cublasHandle_t *handle"]:
     """A handle, on which host arrays are worked on `device`, and bare addresses are taken to be.
 
     That defaults to the device of `use_device` or ANYBLAS_DEVICE, else the first CUDA GPU, else the
@@ -104,7 +118,7 @@ def cublasCreate(
     """
     with reported("cublasCreate", enums.CUBLAS_STATUS_NOT_INITIALIZED):
         if library is None:
-            return Handle(default_place() if device is None else open_named(device, "device"))
+            return new_handle(default_place() if device is None else open_named(device, "device"))
         nvidia, native = open_library(os.fspath(library)), ctypes.c_void_p()
         place = open_named(device or "cuda", "device")
         if place is HOST or is_opencl(place):
@@ -114,13 +128,14 @@ def cublasCreate(
         return Handle(place, nvidia, native)
 
 
+@succeeds
 def cublasDestroy(handle: Handle) -> None:
     """Close a handle."""
     opened("cublasDestroy", handle)._forward("cublasDestroy")
     handle._is_open = False
 
 
-def cublasGetVersion(handle: Handle | None = None) -> int:
+def cublasGetVersion(handle: Handle | None = None) -> Annotated[int, "int *version"]:
     """The version of cuBLAS that the handle is or follows, as 10000 major + 100 minor + patch."""
     version = ctypes.c_int(10_000 * _VERSION[0] + 100 * _VERSION[1] + _VERSION[2])
     if handle is not None:
@@ -128,13 +143,21 @@ def cublasGetVersion(handle: Handle | None = None) -> int:
     return version.value
 
 
-def cublasGetProperty(type: int) -> int:  # noqa: A002
+def cublasGetCudartVersion() -> Annotated[int, "size_t"]:
+    """That of the CUDA runtime for which the cuBLAS that this interface follows was built."""
+    return 1000 * _VERSION[0]
+
+
+def cublasGetProperty(
+    type: Annotated[int, "libraryPropertyType"],  # noqa: A002
+) -> Annotated[int, "int *value"]:
     """A part of the version of cuBLAS that this interface follows."""
     with reported("cublasGetProperty"):
         return _VERSION[enums.libraryPropertyType(type)]
 
 
-def cublasSetStream(handle: Handle, streamId: Any) -> None:
+@succeeds
+def cublasSetStream(handle: Handle, streamId: Stream) -> None:
     """Send the handle's work to a CUDA stream or an OpenCL queue. None is the null stream."""
     opened("cublasSetStream", handle)
     with reported("cublasSetStream"):
@@ -144,46 +167,6 @@ def cublasSetStream(handle: Handle, streamId: Any) -> None:
     handle._stream = stream
 
 
-def cublasGetStream(handle: Handle) -> Any:
+def cublasGetStream(handle: Handle) -> Annotated[Any, "cudaStream_t *streamId"]:
     """The handle of its CUDA stream, or its OpenCL queue."""
     return opened("cublasGetStream", handle)._stream
-
-
-def _set(handle: Handle, setting: str, mode: int, flags: int = 0) -> int:
-    name = f"cublasSet{setting}"
-    opened(name, handle)
-    with reported(name):
-        handle._forward(name, ctypes.c_int(mode))
-        checked: int = _SETTINGS[setting](mode & ~flags)
-    return mode if mode & flags else checked
-
-
-def cublasSetPointerMode(handle: Handle, mode: int) -> None:
-    """Say whether scalars are read at the call, or on the device. Numbers serve in either mode."""
-    handle._pointer_mode = _set(handle, "PointerMode", mode)
-
-
-def cublasSetAtomicsMode(handle: Handle, mode: int) -> None:
-    """anyblas's results repeat bit for bit in either mode."""
-    handle._atomics_mode = _set(handle, "AtomicsMode", mode)
-
-
-def cublasSetMathMode(handle: Handle, mode: int) -> None:
-    """The two modes for tensor operations permit TF32 in products of float32 matrices."""
-    flag = enums.CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
-    handle._math_mode = _set(handle, "MathMode", mode, flag)
-
-
-def cublasGetPointerMode(handle: Handle) -> int:
-    """The handle's pointer mode."""
-    return opened("cublasGetPointerMode", handle)._pointer_mode
-
-
-def cublasGetAtomicsMode(handle: Handle) -> int:
-    """The handle's atomics mode."""
-    return opened("cublasGetAtomicsMode", handle)._atomics_mode
-
-
-def cublasGetMathMode(handle: Handle) -> int:
-    """The handle's math mode."""
-    return opened("cublasGetMathMode", handle)._math_mode

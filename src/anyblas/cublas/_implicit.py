@@ -10,7 +10,7 @@ import numpy as np
 from anyblas._classic.functions import annotated, by_name, presented
 from anyblas.cublas import _enums as enums
 from anyblas.cublas._errors import CublasError, reported
-from anyblas.cublas._handles import Handle, default_place
+from anyblas.cublas._handles import Handle, default_place, new_handle
 from anyblas.cublas._parameters import Flag, Returned
 
 Parameters = ParamSpec("Parameters")
@@ -34,7 +34,9 @@ def recorded(call: Callable[[], Any], otherwise: Any = None) -> Any:
 
 def _handle(name: str) -> Handle:
     with reported(name, enums.CUBLAS_STATUS_NOT_INITIALIZED):
-        return Handle(default_place(), _stream=State.stream)
+        handle = new_handle(default_place())
+    handle._stream = State.stream
+    return handle
 
 
 def legacy(v2: Callable[Concatenate[Handle, Parameters], Any]) -> Callable[Parameters, Any]:
@@ -73,12 +75,14 @@ def _derived(
             letter = given[key].decode("latin-1") if isinstance(given[key], bytes) else given[key]
             if isinstance(letter, str) and len(letter) == 1 and letter.upper() in letters:
                 given[key] = letters.index(letter.upper())
-        return recorded(lambda: v2(_handle(name), **complete(given)), 0 if has_value else None)
+        value = recorded(lambda: v2(_handle(name), *map(complete(given).get, kinds)), 0)
+        return value if has_value else None
 
+    vars(function).update(v2=v2)
     return cast(Callable[..., Any], presented(function, name, v2, _MODULE, ("handle", *omitted)))
 
 
-def with_status(v2: Callable[Parameters, None]) -> Callable[Parameters, int]:
+def with_status(v2: Callable[Parameters, Any]) -> Callable[Parameters, int]:
     """The same function, which returns its status in place of raising."""
 
     def function(*positional: Any, **named: Any) -> int:

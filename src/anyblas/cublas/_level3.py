@@ -51,7 +51,16 @@ def _mirrored(
     **flags: str,
 ) -> None:
     if c.operand.size:
-        routine(a, b, c, **flags, alpha=alpha, beta=beta, precision=precision_of(handle), out=c)
+        routine(
+            a,
+            b,
+            c,
+            **flags,
+            alpha=alpha,
+            beta=beta,
+            precision=precision_of(handle, c.operand.dtype),
+            out=c,
+        )
 
 
 def gemm(
@@ -72,7 +81,7 @@ def gemm(
 ) -> None:
     """C = alpha op(A) op(B) + beta C, where op(A) is m by k and op(B) is k by n."""
     a, b = A.matrix(m, k, lda, transa), B.matrix(k, n, ldb, transb)
-    multiply(alpha, a, b, beta, C.matrix(m, n, ldc), precision_of(handle))
+    multiply(alpha, a, b, beta, C.matrix(m, n, ldc), precision_of(handle, C.dtype))
 
 
 def gemm3m(
@@ -151,7 +160,7 @@ def syrk(
 ) -> None:
     """C = alpha op(A) op(A)^T + beta C, in one triangle. op(A) is n by k."""
     a, c = factor(A, n, k, lda, trans, "T"), C.matrix(n, n, ldc)
-    update(anyblas.syrk, uplo, alpha, beta, c, a, precision=precision_of(handle))
+    update(anyblas.syrk, uplo, alpha, beta, c, a, precision=precision_of(handle, C.dtype))
 
 
 def herk(
@@ -169,7 +178,7 @@ def herk(
 ) -> None:
     """C = alpha op(A) op(A)^H + beta C, in one triangle. op(A) is n by k."""
     a, c = factor(A, n, k, lda, trans, "C"), C.matrix(n, n, ldc)
-    update(anyblas.herk, uplo, alpha, beta, c, a, precision=precision_of(handle))
+    update(anyblas.herk, uplo, alpha, beta, c, a, precision=precision_of(handle, C.dtype))
 
 
 def syr2k(
@@ -190,7 +199,7 @@ def syr2k(
     """C = alpha (op(A) op(B)^T + op(B) op(A)^T) + beta C, in one triangle."""
     a, b = factor(A, n, k, lda, trans, "T"), factor(B, n, k, ldb, trans, "T")
     c = C.matrix(n, n, ldc)
-    update(anyblas.syr2k, uplo, alpha, beta, c, a, b, precision=precision_of(handle))
+    update(anyblas.syr2k, uplo, alpha, beta, c, a, b, precision=precision_of(handle, C.dtype))
 
 
 def her2k(
@@ -211,7 +220,7 @@ def her2k(
     """C = alpha op(A) op(B)^H + conj(alpha) op(B) op(A)^H + beta C, in one triangle."""
     a, b = factor(A, n, k, lda, trans, "C"), factor(B, n, k, ldb, trans, "C")
     c = C.matrix(n, n, ldc)
-    update(anyblas.her2k, uplo, alpha, beta, c, a, b, precision=precision_of(handle))
+    update(anyblas.her2k, uplo, alpha, beta, c, a, b, precision=precision_of(handle, C.dtype))
 
 
 def syrkx(
@@ -232,7 +241,7 @@ def syrkx(
     """C = alpha op(A) op(B)^T + beta C, in one triangle."""
     a, b = factor(A, n, k, lda, trans, "T"), factor(B, n, k, ldb, trans, "T")
     c = C.matrix(n, n, ldc)
-    update(anyblas.gemmt, uplo, alpha, beta, c, a, b.mT, precision=precision_of(handle))
+    update(anyblas.gemmt, uplo, alpha, beta, c, a, b.mT, precision=precision_of(handle, C.dtype))
 
 
 def herkx(
@@ -276,7 +285,7 @@ def trmm(
     a, b, c = A.matrix(*triangle_for(side, m, n), lda), B.matrix(m, n, ldb), C.matrix(m, n, ldc)
     flags = {"side": side, "uplo": uplo, "trans": trans, "unit_diagonal": diag == "U"}
     if m and n:
-        anyblas.trmm(a, b, **flags, alpha=alpha, precision=precision_of(handle), out=c)
+        anyblas.trmm(a, b, **flags, alpha=alpha, precision=precision_of(handle, C.dtype), out=c)
 
 
 def trsm(

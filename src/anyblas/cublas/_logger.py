@@ -5,9 +5,9 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from anyblas.cublas._errors import reported
+from anyblas.cublas._errors import reported, succeeds
 
 
 @dataclass
@@ -49,8 +49,12 @@ def _shown(argument: Any) -> str:
 LOGGER = _Logger.from_environment()
 
 
+@succeeds
 def cublasLoggerConfigure(
-    logIsOn: int, logToStdOut: int, logToStdErr: int, logFileName: str | os.PathLike[str] | None
+    logIsOn: int,
+    logToStdOut: int,
+    logToStdErr: int,
+    logFileName: Annotated[str | os.PathLike[str] | None, "const char *"],
 ) -> None:
     """Turn the log of routines' calls on or off, and say where it goes. A file is started anew."""
     with reported("cublasLoggerConfigure"):
@@ -64,7 +68,10 @@ def cublasLoggerConfigure(
     LOGGER.to_stdout, LOGGER.to_stderr = bool(logToStdOut), bool(logToStdErr)
 
 
-def cublasSetLoggerCallback(userCallback: Callable[[str], object] | None) -> None:
+@succeeds
+def cublasSetLoggerCallback(
+    userCallback: Annotated[Callable[[str], object] | None, "cublasLogCallback"],
+) -> None:
     """Have each message of the log sent to a function, which turns the log on. None removes it."""
     with reported("cublasSetLoggerCallback"):
         if not (userCallback is None or callable(userCallback)):
@@ -73,11 +80,13 @@ def cublasSetLoggerCallback(userCallback: Callable[[str], object] | None) -> Non
     LOGGER.is_on |= userCallback is not None
 
 
-def cublasGetLoggerCallback() -> Callable[[str], object] | None:
+def cublasGetLoggerCallback() -> Annotated[
+    Callable[[str], object] | None, "cublasLogCallback *userCallback"
+]:
     """The function that gets the log's messages, if there is one."""
     return LOGGER.callback
 
 
-def cublasXerbla(srName: str, info: int) -> None:
+def cublasXerbla(srName: Annotated[str, "const char *"], info: int) -> Annotated[None, "void"]:
     """Print that a routine's parameter of that number was bad. It does not stop the program."""
-    print(f" ** On entry to {srName:6} parameter number {info} had an illegal value")
+    print(f" ** On entry to {srName:6} parameter number {info} had an illegal value", flush=True)

@@ -2,23 +2,33 @@
 
 import operator
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
+
+import numpy as np
 
 from anyblas._arrays.transfer import native_library
+from anyblas._classic.functions import returning
 from anyblas._classic.pointers import Pointer, pointer_to
 from anyblas._classic.routines import transfer
-from anyblas._classic.views import Argument, BadArgumentError, View
+from anyblas._classic.views import Argument, BadArgumentError, View, is_opencl
 from anyblas._core.types import INT8
 from anyblas._devices.device import HOST, Accelerator, Place
 from anyblas.cublas import _enums as enums
-from anyblas.cublas._errors import reported
-from anyblas.cublas._handles import default_place, stream_for
+from anyblas.cublas._errors import reported, succeeds
+from anyblas.cublas._handles import Stream, default_place, stream_for
+
+cuda_succeeds = returning(enums.cudaSuccess)
+
+Source = Annotated[Any, "const void *"]
+Destination = Annotated[Any, "void *"]
+Bytes = Annotated[int, "size_t"]
+Kind = Annotated[int, "cudaMemcpyKind"]
 
 #: What cudaMalloc has given out, by address. As in C, it stays until it is freed.
 _ALLOCATED: dict[int, Pointer] = {}
 
 
-def cudaMalloc(size: int) -> Pointer:
+def cudaMalloc(size: Bytes) -> Annotated[Pointer, "void **devPtr"]:
     """A pointer without a type to that many bytes, on the device that `cublasCreate` defaults to.
 
     `pointer(p, dtype)` gives it a type.
@@ -36,7 +46,8 @@ def cudaMalloc(size: int) -> Pointer:
     return _ALLOCATED.setdefault(start.address, start)
 
 
-def cudaFree(devPtr: Pointer | int | None) -> None:
+@cuda_succeeds
+def cudaFree(devPtr: Annotated[Pointer | int | None, "void *"]) -> None:
     """Give back what `cudaMalloc` gave. It goes once no pointer to it is left."""
     with reported("cudaFree"):
         start = _ALLOCATED.pop(int(devPtr), None) if devPtr else Pointer(0)
@@ -52,13 +63,61 @@ def _finish(place: Place) -> None:
         place.finish_all()
 
 
-def cudaMemcpy(dst: Any, src: Any, count: int, kind: int = enums.cudaMemcpyDefault) -> None:
+@cuda_succeeds
+def cudaMemcpy(
+    dst: Destination, src: Source, count: Bytes, kind: Kind = enums.cudaMemcpyDefault
+) -> None:
     """Copy that many bytes. `kind` is needed only to say where a bare address is."""
-    with reported("cudaMemcpy", enums.CUBLAS_STATUS_MAPPING_ERROR):
+    _copy_bytes("cudaMemcpy", dst, src, count, kind, None)
+
+
+@cuda_succeeds
+def cudaMemcpyAsync(
+    dst: Destination,
+    src: Source,
+    count: Bytes,
+    kind: Kind = enums.cudaMemcpyDefault,
+    stream: Stream = None,
+) -> None:
+    """The same, in a stream's order. A copy to the host waits, as C's does for pageable memory."""
+    _copy_bytes("cudaMemcpyAsync", dst, src, count, kind, stream)
+
+
+def _copy_bytes(name: str, dst: Any, src: Any, count: int, kind: int, stream: Any) -> None:
+    with reported(name, enums.CUBLAS_STATUS_MAPPING_ERROR):
         kind = enums.cudaMemcpyKind(kind)
         from_host = kind in (enums.cudaMemcpyHostToHost, enums.cudaMemcpyHostToDevice)
         to_host = kind in (enums.cudaMemcpyHostToHost, enums.cudaMemcpyDeviceToHost)
-        _copy(count, 1, 1, ("src", src, count or 1, from_host), ("dst", dst, count or 1, to_host))
+        if kind == enums.cudaMemcpyDefault:
+            from_host, to_host = map(_is_bare_on_host, (src, dst))
+        sides = ("src", src, count or 1, from_host), ("dst", dst, count or 1, to_host)
+        _copy(count, 1, 1, *sides, stream)
+
+
+def _is_bare_on_host(given: Any) -> bool:
+    start = pointer_to(given, "a pointer")
+    if start._memory or (place := default_place()) is HOST or is_opencl(place):
+        return False
+    device: Any = place
+    return not device.holds(start.address)
+
+
+@cuda_succeeds
+def cudaMemset(devPtr: Destination, value: int, count: Bytes) -> None:
+    """Set that many bytes."""
+    cudaMemsetAsync(devPtr, value, count)
+
+
+@cuda_succeeds
+def cudaMemsetAsync(devPtr: Destination, value: int, count: Bytes, stream: Stream = None) -> None:
+    """The same, in a stream's order."""
+    with reported("cudaMemset"):
+        if operator.index(count) < 0:
+            raise ValueError(f"count is {count}, but must be at least 0")
+        start = pointer_to(devPtr, "devPtr")
+        out = Argument.of("devPtr", start, INT8, default_place(), stream_for(stream)).vector(count)
+        byte = out.checked().start.beside(np.array(value & 0xFF).astype(INT8))
+        transfer(byte.start.vector(count, 0), out)
 
 
 #: A name, a pointer, its leading dimension, and whether a bare address is one on the host.
@@ -86,57 +145,93 @@ def _transfer(name: str, *arguments: Any) -> None:
         _copy(*arguments)
 
 
-def cublasSetVector(n: int, elemSize: int, x: Any, incx: int, devicePtr: Any, incy: int) -> None:
+@succeeds
+def cublasSetVector(
+    n: int, elemSize: int, x: Source, incx: int, devicePtr: Destination, incy: int
+) -> None:
     """Copy a vector from the host to the device."""
     sides = ("x", x, incx, True), ("devicePtr", devicePtr, incy, False)
     _transfer("cublasSetVector", 1, n, elemSize, *sides)
 
 
-def cublasGetVector(n: int, elemSize: int, x: Any, incx: int, y: Any, incy: int) -> None:
+@succeeds
+def cublasGetVector(n: int, elemSize: int, x: Source, incx: int, y: Destination, incy: int) -> None:
     """Copy a vector from the device to the host."""
     _transfer("cublasGetVector", 1, n, elemSize, ("x", x, incx, False), ("y", y, incy, True))
 
 
+@succeeds
 def cublasSetMatrix(
-    rows: int, cols: int, elemSize: int, A: Any, lda: int, B: Any, ldb: int
+    rows: int, cols: int, elemSize: int, A: Source, lda: int, B: Destination, ldb: int
 ) -> None:
     """Copy a matrix from the host to the device."""
     _transfer("cublasSetMatrix", rows, cols, elemSize, ("A", A, lda, True), ("B", B, ldb, False))
 
 
+@succeeds
 def cublasGetMatrix(
-    rows: int, cols: int, elemSize: int, A: Any, lda: int, B: Any, ldb: int
+    rows: int, cols: int, elemSize: int, A: Source, lda: int, B: Destination, ldb: int
 ) -> None:
     """Copy a matrix from the device to the host."""
     _transfer("cublasGetMatrix", rows, cols, elemSize, ("A", A, lda, False), ("B", B, ldb, True))
 
 
+@succeeds
 def cublasSetVectorAsync(
-    n: int, elemSize: int, hostPtr: Any, incx: int, devicePtr: Any, incy: int, stream: Any
+    n: int,
+    elemSize: int,
+    hostPtr: Source,
+    incx: int,
+    devicePtr: Destination,
+    incy: int,
+    stream: Stream,
 ) -> None:
     """Copy a vector to the device, in a stream's order. The host's may be changed on return."""
     sides = ("hostPtr", hostPtr, incx, True), ("devicePtr", devicePtr, incy, False)
     _transfer("cublasSetVectorAsync", 1, n, elemSize, *sides, stream)
 
 
+@succeeds
 def cublasGetVectorAsync(
-    n: int, elemSize: int, devicePtr: Any, incx: int, hostPtr: Any, incy: int, stream: Any
+    n: int,
+    elemSize: int,
+    devicePtr: Source,
+    incx: int,
+    hostPtr: Destination,
+    incy: int,
+    stream: Stream,
 ) -> None:
     """Copy a vector to the host, in a stream's order. It waits, as C does for pageable memory."""
     sides = ("devicePtr", devicePtr, incx, False), ("hostPtr", hostPtr, incy, True)
     _transfer("cublasGetVectorAsync", 1, n, elemSize, *sides, stream)
 
 
+@succeeds
 def cublasSetMatrixAsync(
-    rows: int, cols: int, elemSize: int, A: Any, lda: int, B: Any, ldb: int, stream: Any
+    rows: int,
+    cols: int,
+    elemSize: int,
+    A: Source,
+    lda: int,
+    B: Destination,
+    ldb: int,
+    stream: Stream,
 ) -> None:
     """Copy a matrix to the device, in a stream's order. The host's may be changed on return."""
     sides = ("A", A, lda, True), ("B", B, ldb, False)
     _transfer("cublasSetMatrixAsync", rows, cols, elemSize, *sides, stream)
 
 
+@succeeds
 def cublasGetMatrixAsync(
-    rows: int, cols: int, elemSize: int, A: Any, lda: int, B: Any, ldb: int, stream: Any
+    rows: int,
+    cols: int,
+    elemSize: int,
+    A: Source,
+    lda: int,
+    B: Destination,
+    ldb: int,
+    stream: Stream,
 ) -> None:
     """Copy a matrix to the host, in a stream's order. It waits, as C does for pageable memory."""
     sides = ("A", A, lda, False), ("B", B, ldb, True)

@@ -1,4 +1,4 @@
-"""The Ex functions, whose arguments name the types, and the product of bytes."""
+"""The Ex functions of level 3, whose arguments name the types, and the product of bytes."""
 
 from typing import Annotated, Any
 
@@ -8,148 +8,44 @@ from anyblas._classic.views import BadArgumentError, View
 from anyblas._core.types import (
     COMPLEX64,
     FLOAT32,
-    FLOATING_TYPES,
     INT8,
     INT32,
     DType,
-    accumulator_of,
     is_complex,
-    real_of,
 )
 from anyblas._routines import Precision
-from anyblas.cublas import _enums as enums, _level1, _level3
+from anyblas.cublas import _enums as enums, _level3
 from anyblas.cublas._batched import promise_alignment
 from anyblas.cublas._batches import batches
 from anyblas.cublas._errors import UnsupportedError
 from anyblas.cublas._handles import Handle, precision_of
 from anyblas.cublas._parameters import (
+    Algorithm,
     Array,
     Arrays,
     Bytes,
     ComputeType,
+    DataType,
     Int,
     Long,
-    Number,
     ProductScalar,
     RealScalar,
-    Returned,
     Scalar,
     Size,
     Trans,
     Uplo,
     type_in,
 )
-from anyblas.cublas._types import COMPLEX_INT8, check_product, dtype_of, is_fast
+from anyblas.cublas._types import COMPLEX_INT8, check_product, is_fast
 
-_ALGORITHMS = {*range(-1, 24), *range(99, 116)}
+_ALGORITHMS = {*range(-1, 24), *range(99, 116), enums.CUBLAS_GEMM_AUTOTUNE}
 
-XData = Annotated[Any, Array(type_in("xType"))]
-YData = Annotated[Any, Array(type_in("yType"))]
 AData = Annotated[Any, Array(type_in("Atype"))]
 BData = Annotated[Any, Array(type_in("Btype"))]
 CData = Annotated[Any, Array(type_in("Ctype"))]
 ABatch = Annotated[Any, Arrays(type_in("Atype"))]
 BBatch = Annotated[Any, Arrays(type_in("Btype"))]
 CBatch = Annotated[Any, Arrays(type_in("Ctype"))]
-AnyScalar = Annotated[Any, Number(type_in("alphaType"))]
-AnyResult = Annotated[Any, Returned(type_in("resultType"))]
-
-
-def _check_vectors(
-    execution: int, found: list[DType], wanted: list[DType], *, real: bool = False
-) -> None:
-    """`found` starts with the vector's type, which decides all others."""
-    summed = real_of(accumulator_of(found[0])) if real else accumulator_of(found[0])
-    executed = dtype_of("executionType", execution)
-    if found[0] not in FLOATING_TYPES or (found, executed) != (wanted, summed):
-        types = ", ".join(map(str, found))
-        raise UnsupportedError(f"it has no version for the types {types}, executed in {executed}")
-
-
-def Nrm2Ex(
-    handle: Handle,
-    n: Int,
-    x: XData,
-    xType: Int,
-    incx: Int,
-    result: AnyResult,
-    resultType: Int,
-    executionType: Int,
-) -> Any:
-    """nrm2, for a vector of any floating type."""
-    _check_vectors(executionType, [x.dtype, result.dtype], [x.dtype, real_of(x.dtype)], real=True)
-    _level1.nrm2(handle, n, x, incx, result)
-
-
-def DotEx(
-    handle: Handle,
-    n: Int,
-    x: XData,
-    xType: Int,
-    incx: Int,
-    y: YData,
-    yType: Int,
-    incy: Int,
-    result: AnyResult,
-    resultType: Int,
-    executionType: Int,
-) -> Any:
-    """dot, for vectors of any floating type."""
-    _check_vectors(executionType, [x.dtype, y.dtype, result.dtype], [x.dtype] * 3)
-    _level1.dot(handle, n, x, incx, y, incy, result)
-
-
-def DotcEx(
-    handle: Handle,
-    n: Int,
-    x: XData,
-    xType: Int,
-    incx: Int,
-    y: YData,
-    yType: Int,
-    incy: Int,
-    result: AnyResult,
-    resultType: Int,
-    executionType: Int,
-) -> Any:
-    """dotc, for vectors of any floating type."""
-    _check_vectors(executionType, [x.dtype, y.dtype, result.dtype], [x.dtype] * 3)
-    _level1.dotc(handle, n, x, incx, y, incy, result)
-
-
-def ScalEx(
-    handle: Handle,
-    n: Int,
-    alpha: AnyScalar,
-    alphaType: Int,
-    x: XData,
-    xType: Int,
-    incx: Int,
-    executionType: Int,
-) -> None:
-    """scal, for a vector of any floating type."""
-    found = [x.dtype, dtype_of("alphaType", alphaType)]
-    _check_vectors(executionType, found, [x.dtype, accumulator_of(x.dtype)])
-    _level1.scal(handle, n, alpha, x, incx)
-
-
-def AxpyEx(
-    handle: Handle,
-    n: Int,
-    alpha: AnyScalar,
-    alphaType: Int,
-    x: XData,
-    xType: Int,
-    incx: Int,
-    y: YData,
-    yType: Int,
-    incy: Int,
-    executiontype: Int,
-) -> None:
-    """axpy, for vectors of any floating type."""
-    found = [x.dtype, y.dtype, dtype_of("alphaType", alphaType)]
-    _check_vectors(executiontype, found, [x.dtype, x.dtype, accumulator_of(x.dtype)])
-    _level1.axpy(handle, n, alpha, x, incx, y, incy)
 
 
 def _widened(x: View, dtype: DType) -> View:
@@ -170,7 +66,7 @@ def _multiply(alpha: Any, a: View, b: View, beta: Any, c: View, precision: Preci
         _level3.multiply(alpha, a, b, beta, c, precision)
 
 
-def _precision(
+def checked_precision(
     handle: Handle, compute: int, algorithm: int, lds: tuple[int, int], *types: DType
 ) -> Precision:
     check_product(compute, *types)
@@ -178,7 +74,9 @@ def _precision(
         raise BadArgumentError(f"algo is {algorithm}, which is no cublasGemmAlgo_t")
     if types[-1] == INT32 and any(each % 4 for each in lds):
         raise UnsupportedError("lda and ldb must be multiples of 4 in a product of integers")
-    return "tf32" if is_fast(compute) else precision_of(handle)
+    if compute == enums.CUBLAS_COMPUTE_64F_EMULATED_FIXEDPOINT:
+        return "ozaki"
+    return "tf32" if is_fast(compute) else precision_of(handle, types[-1])
 
 
 def _check_single(*types: DType, is_complex_routine: bool) -> None:
@@ -196,20 +94,20 @@ def SgemmEx(
     k: Size,
     alpha: Scalar,
     A: AData,
-    Atype: Int,
+    Atype: DataType,
     lda: Int,
     B: BData,
-    Btype: Int,
+    Btype: DataType,
     ldb: Int,
     beta: Scalar,
     C: CData,
-    Ctype: Int,
+    Ctype: DataType,
     ldc: Int,
 ) -> None:
     """gemm in float32, for matrices that may be stored in narrower types."""
     _check_single(A.dtype, B.dtype, C.dtype, is_complex_routine=False)
     a, b = A.matrix(m, k, lda, transa), B.matrix(k, n, ldb, transb)
-    _multiply(alpha, a, b, beta, C.matrix(m, n, ldc), precision_of(handle))
+    _multiply(alpha, a, b, beta, C.matrix(m, n, ldc), precision_of(handle, C.dtype))
 
 
 def CgemmEx(
@@ -221,14 +119,14 @@ def CgemmEx(
     k: Size,
     alpha: Scalar,
     A: AData,
-    Atype: Int,
+    Atype: DataType,
     lda: Int,
     B: BData,
-    Btype: Int,
+    Btype: DataType,
     ldb: Int,
     beta: Scalar,
     C: CData,
-    Ctype: Int,
+    Ctype: DataType,
     ldc: Int,
 ) -> None:
     """gemm in complex64, for factors that may be stored as pairs of bytes."""
@@ -246,14 +144,14 @@ def Cgemm3mEx(
     k: Size,
     alpha: Scalar,
     A: AData,
-    Atype: Int,
+    Atype: DataType,
     lda: Int,
     B: BData,
-    Btype: Int,
+    Btype: DataType,
     ldb: Int,
     beta: Scalar,
     C: CData,
-    Ctype: Int,
+    Ctype: DataType,
     ldc: Int,
 ) -> None:
     """As cublasCgemmEx, where three real products may stand for four."""
@@ -271,20 +169,20 @@ def GemmEx(
     k: Size,
     alpha: ProductScalar,
     A: AData,
-    Atype: Int,
+    Atype: DataType,
     lda: Int,
     B: BData,
-    Btype: Int,
+    Btype: DataType,
     ldb: Int,
     beta: ProductScalar,
     C: CData,
-    Ctype: Int,
+    Ctype: DataType,
     ldc: Int,
     computeType: ComputeType,
-    algo: Int,
+    algo: Algorithm,
 ) -> None:
     """gemm, for any of cuBLAS's combinations of types."""
-    precision = _precision(handle, computeType, algo, (lda, ldb), A.dtype, B.dtype, C.dtype)
+    precision = checked_precision(handle, computeType, algo, (lda, ldb), A.dtype, B.dtype, C.dtype)
     a, b = A.matrix(m, k, lda, transa), B.matrix(k, n, ldb, transb)
     _multiply(alpha, a, b, beta, C.matrix(m, n, ldc), precision)
 
@@ -298,21 +196,21 @@ def GemmBatchedEx(
     k: Size,
     alpha: ProductScalar,
     Aarray: ABatch,
-    Atype: Int,
+    Atype: DataType,
     lda: Int,
     Barray: BBatch,
-    Btype: Int,
+    Btype: DataType,
     ldb: Int,
     beta: ProductScalar,
     Carray: CBatch,
-    Ctype: Int,
+    Ctype: DataType,
     ldc: Int,
     batchCount: Size,
     computeType: ComputeType,
-    algo: Int,
+    algo: Algorithm,
 ) -> None:
     """gemmBatched, for any of cuBLAS's combinations of types."""
-    precision = _precision(
+    precision = checked_precision(
         handle, computeType, algo, (lda, ldb), Aarray.dtype, Barray.dtype, Carray.dtype
     )
     promise_alignment(k, Aarray, Barray)
@@ -331,24 +229,24 @@ def GemmStridedBatchedEx(
     k: Size,
     alpha: ProductScalar,
     A: AData,
-    Atype: Int,
+    Atype: DataType,
     lda: Int,
     strideA: Long,
     B: BData,
-    Btype: Int,
+    Btype: DataType,
     ldb: Int,
     strideB: Long,
     beta: ProductScalar,
     C: CData,
-    Ctype: Int,
+    Ctype: DataType,
     ldc: Int,
     strideC: Long,
     batchCount: Size,
     computeType: ComputeType,
-    algo: Int,
+    algo: Algorithm,
 ) -> None:
     """gemmStridedBatched, for any of cuBLAS's combinations of types."""
-    precision = _precision(handle, computeType, algo, (lda, ldb), A.dtype, B.dtype, C.dtype)
+    precision = checked_precision(handle, computeType, algo, (lda, ldb), A.dtype, B.dtype, C.dtype)
     a = A.matrix(m, k, lda, transa).strided(batchCount, strideA)
     b = B.matrix(k, n, ldb, transb).strided(batchCount, strideB)
     c = C.matrix(m, n, ldc).strided(batchCount, strideC)
@@ -363,11 +261,11 @@ def CsyrkEx(
     k: Size,
     alpha: Scalar,
     A: AData,
-    Atype: Int,
+    Atype: DataType,
     lda: Int,
     beta: Scalar,
     C: CData,
-    Ctype: Int,
+    Ctype: DataType,
     ldc: Int,
 ) -> None:
     """syrk in complex64, for a factor that may be stored as pairs of bytes."""
@@ -384,11 +282,11 @@ def Csyrk3mEx(
     k: Size,
     alpha: Scalar,
     A: AData,
-    Atype: Int,
+    Atype: DataType,
     lda: Int,
     beta: Scalar,
     C: CData,
-    Ctype: Int,
+    Ctype: DataType,
     ldc: Int,
 ) -> None:
     """As cublasCsyrkEx, where three real products may stand for four."""
@@ -405,11 +303,11 @@ def CherkEx(
     k: Size,
     alpha: RealScalar,
     A: AData,
-    Atype: Int,
+    Atype: DataType,
     lda: Int,
     beta: RealScalar,
     C: CData,
-    Ctype: Int,
+    Ctype: DataType,
     ldc: Int,
 ) -> None:
     """herk in complex64, for a factor that may be stored as pairs of bytes."""
@@ -426,11 +324,11 @@ def Cherk3mEx(
     k: Size,
     alpha: RealScalar,
     A: AData,
-    Atype: Int,
+    Atype: DataType,
     lda: Int,
     beta: RealScalar,
     C: CData,
-    Ctype: Int,
+    Ctype: DataType,
     ldc: Int,
 ) -> None:
     """As cublasCherkEx, where three real products may stand for four."""

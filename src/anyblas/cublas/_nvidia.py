@@ -25,7 +25,8 @@ class NvidiaLibrary:
 
     def _find(self, name: str) -> Any:
         # Without its suffix, a name that has one would be that of the legacy interface.
-        for symbol in (f"{name}_v2", name):
+        stem = name.removesuffix("_64")
+        for symbol in (f"{stem}_v2{name.removeprefix(stem)}", name):
             if hasattr(self._library, symbol):
                 return getattr(self._library, symbol)
         complaint = f"{name}: {self.path} has neither {name}_v2 nor {name}"

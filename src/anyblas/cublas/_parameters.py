@@ -11,7 +11,7 @@ import numbers
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Annotated, Any
 
@@ -69,12 +69,19 @@ class Kind(ABC):
     @abstractmethod
     def for_c(self, name: str, given: Any, call: Invocation) -> Any: ...
 
+    def widened(self) -> Kind:
+        """What it is in a function's `_64` form."""
+        return self
+
 
 @dataclass(frozen=True)
 class Integer(Kind):
     bits: int = 32
     is_size: bool = False
     is_step: bool = False
+
+    def widened(self) -> Kind:
+        return replace(self, bits=64)
 
     def _number(self, name: str, given: Any) -> int:
         limit = 1 << (self.bits - 1)
@@ -95,7 +102,17 @@ class Integer(Kind):
         return (ctypes.c_int32 if self.bits == 32 else ctypes.c_int64)(self._number(name, given))
 
 
-class _ComputeType(Integer):
+@dataclass(frozen=True)
+class Enum(Integer):
+    """An enum that the body checks for itself."""
+
+    c_name: str = ""
+
+    def widened(self) -> Kind:
+        return self
+
+
+class _ComputeType(Enum):
     def for_c(self, name: str, given: Any, call: Invocation) -> Any:
         return super().for_c(name, compute_type_of(given), call)
 
@@ -169,6 +186,11 @@ class Returned(ByMode):
         return super().for_body(name, given, call)
 
 
+class _Index(Returned):
+    def widened(self) -> Kind:
+        return Returned(lambda call: INT64)
+
+
 class _HostInfo(Returned):
     def _home(self, call: Invocation) -> Place:
         return HOST
@@ -226,7 +248,10 @@ Int = Annotated[int, Integer()]
 Long = Annotated[int, Integer(64)]
 Size = Annotated[int, Integer(is_size=True)]
 Step = Annotated[int, Integer(is_step=True)]
-ComputeType = Annotated[int, _ComputeType()]
+ComputeType = Annotated[int, _ComputeType(c_name="cublasComputeType_t")]
+DataType = Annotated[int, Enum(c_name="cudaDataType")]
+Algorithm = Annotated[int, Enum(c_name="cublasGemmAlgo_t")]
+UncheckedTrans = Annotated[int, Enum(c_name="cublasOperation_t")]
 
 Trans = Annotated[Any, Flag(enums.cublasOperation_t, "NTC")]
 Uplo = Annotated[Any, Flag(enums.cublasFillMode_t, "LU")]
@@ -240,7 +265,7 @@ Cell = Annotated[Any, ByMode()]
 RealCell = Annotated[Any, ByMode(real_type)]
 Result = Annotated[Any, Returned()]
 RealResult = Annotated[Any, Returned(real_type)]
-IndexResult = Annotated[Any, Returned(lambda call: INT32)]
+IndexResult = Annotated[Any, _Index(lambda call: INT32)]
 HostInfo = Annotated[Any, _HostInfo(lambda call: INT32)]
 
 Data = Annotated[Any, Array()]

@@ -14,7 +14,7 @@ from anyblas.cublas._batches import Matrices, PointerArray, batches
 from anyblas.cublas._enums import CUBLAS_OP_N
 from anyblas.cublas._errors import UnsupportedError
 from anyblas.cublas._handles import Handle
-from anyblas.cublas._parameters import Batch, HostInfo, Int, Ints, Size
+from anyblas.cublas._parameters import Batch, HostInfo, Int, Ints, Size, UncheckedTrans
 
 #: The largest order that cuBLAS's matinvBatched takes.
 _LARGEST_INVERSE = 32
@@ -85,7 +85,7 @@ def getriBatched(
 
 def getrsBatched(
     handle: Handle,
-    trans: Int,
+    trans: UncheckedTrans,
     n: Int,
     nrhs: Int,
     Aarray: Batch,
@@ -156,7 +156,7 @@ def geqrfBatched(
 
 def gelsBatched(
     handle: Handle,
-    trans: Int,
+    trans: UncheckedTrans,
     m: Int,
     n: Int,
     nrhs: Int,

@@ -4,7 +4,7 @@ As in C, a call that fails raises nothing, and `cublasGetError` has its status. 
 runs on the device that `cublasCreate` would default to.
 """
 
-from typing import Any as _Any
+from typing import Annotated as _Annotated, Any as _Any
 
 from anyblas import cublas as _v2
 from anyblas.cublas import CUBLAS_STATUS_SUCCESS as _SUCCESS, Pointer as Pointer, pointer as pointer
@@ -38,12 +38,12 @@ def cublasGetError() -> int:
     return status
 
 
-def cublasGetVersion() -> int:
+def cublasGetVersion() -> _Annotated[int, "int *version"]:
     """The version of cuBLAS that this interface follows."""
     return _v2.cublasGetVersion()
 
 
-def cublasAlloc(n: int, elemSize: int) -> Pointer | None:
+def cublasAlloc(n: int, elemSize: int) -> _Annotated[Pointer | None, "void **devicePtr"]:
     """A pointer without a type to n elements of device memory, or None if that fails."""
 
     def allocate() -> Pointer:
@@ -56,13 +56,13 @@ def cublasAlloc(n: int, elemSize: int) -> Pointer | None:
     return found
 
 
-def cublasFree(devicePtr: Pointer | int | None) -> int:
+def cublasFree(devicePtr: _Annotated[Pointer | int | None, "void *"]) -> int:
     """Give back what `cublasAlloc` gave, and return the status."""
     _recorded(lambda: _v2.cudaFree(devicePtr))
     return _State.status
 
 
-def cublasSetKernelStream(stream: _Any) -> int:
+def cublasSetKernelStream(stream: _Annotated[_Any, "cudaStream_t"]) -> int:
     """Send all further work to a CUDA stream or an OpenCL queue, and return the status."""
 
     def choose() -> None:

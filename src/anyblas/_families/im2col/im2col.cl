@@ -28,3 +28,32 @@ KERNEL void im2col(LAUNCH_PARAMETERS, Batch batch,
             *out = pixel;
         }
 }
+
+// The place of the window that has that pixel under that tap, or -1.
+DEVICE int64 place_of(int64 pixel, int64 tap, const Sliding axis) {
+    const int64 start = pixel + axis.padding - tap * axis.dilation, place = start / axis.stride;
+    return start >= 0 && place * axis.stride == start && place < axis.places ? place : -1;
+}
+
+// The reverse, which adds to the image. A thread gathers for one pixel, so its sum has an order.
+KERNEL void col2im(LAUNCH_PARAMETERS, Batch batch,
+                   GLOBAL output *image, Layout image_layout,
+                   GLOBAL const input *columns, Layout columns_layout,
+                   Sliding down, Sliding across) {
+    int64 item = enter_group(first_group) * GROUP_SIZE + thread_index();
+    const int64 j = take_digit(&item, across.size), i = take_digit(&item, down.size);
+    if (item >= batch.count) return;
+    image += locate(image_layout, batch, item) + offset_in(image_layout, i, j);
+    columns += locate(columns_layout, batch, item);
+    value sum = from_output(*image);
+    for (int64 u = 0; u < down.taps; u++) {
+        const int64 row = place_of(i, u, down);
+        for (int64 v = 0; row >= 0 && v < across.taps; v++) {
+            const int64 column = place_of(j, v, across), place = row * across.places + column;
+            if (column < 0) continue;
+            const int64 at = offset_in(columns_layout, u * across.taps + v, place);
+            sum = add(sum, interpret(columns_layout, columns[at]));
+        }
+    }
+    *image = to_output(sum);
+}

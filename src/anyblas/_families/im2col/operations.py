@@ -23,3 +23,11 @@ class Unfold(Operation):
     image: Operand
     down: Sliding
     across: Sliding
+
+
+class Fold(Operation):
+    """Each pixel of `out` gains the elements of `columns` that Unfold would make of it."""
+
+    columns: Operand
+    down: Sliding
+    across: Sliding

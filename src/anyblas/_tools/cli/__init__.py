@@ -30,7 +30,7 @@ def _options(
     pass
 
 
-for _command in (devices.devices, devices.check, bench.bench, tune.tune):
+for _command in (devices.devices, devices.check, bench.bench, tune.tune, run.library):
     app.command()(_command)
 app.command(context_settings=run.CONTEXT)(run.run)
 app.add_typer(cache.app, name="cache")

@@ -31,8 +31,6 @@ class Clblast(Peer):
         name = classic_name(case, problem)
         name = f"i{name[1:].capitalize()}" if problem.name == "iamax" else capitalised(name)
         given = list(problem.arguments)
-        if name.endswith("StridedBatched") and self._library is clblast:
-            name, given = name.replace("Strided", ""), _with_offsets(*given)
         function = getattr(self._library, f"CLBlast{name}", None)
         # It would sum half precision in half precision, which is another problem.
         if function is None or case.letter == "H":
@@ -51,19 +49,6 @@ class Clblast(Peer):
     def result(self, problem: Problem) -> Any:
         values = self._result.get()
         return values.view("u4")[0] if problem.name == "iamax" else values[0]
-
-
-def _with_offsets(*arguments: Any) -> list[Any]:
-    """gemmBatched's arguments, from those of the strided routine."""
-    *front, alpha, a, lda, a_stride, b, ldb, b_stride, beta, c, ldc, c_stride, count = arguments
-
-    def items(array: Any, stride: int) -> list[Any]:
-        buffer, offset = _translated(array)
-        return [buffer, offset + stride * np.arange(count)]
-
-    factors = *items(a, a_stride), lda, *items(b, b_stride), ldb
-    alphas, betas = np.full(count, alpha), np.full(count, beta)
-    return [*front, alphas, *factors, betas, *items(c, c_stride), ldc, count]
 
 
 def _translated(argument: Any) -> list[Any]:
