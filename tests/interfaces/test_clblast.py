@@ -26,7 +26,8 @@ def on_device(queue, values, dtype=np.float32):
     "name", [pytest.param(x, marks=() if type_of(x) == S else pytest.mark.slow) for x in ROUTINES]
 )
 def test_routine(queue, name):
-    for seed in range(12) if name[7] == "C" else (0, 7):
+    seeds = range(12) if name[7] == "C" else (0, 7)
+    for seed in (*seeds, *seeds):  # A repeated call takes a shorter path.
         Call(name, seed).check(getattr(clblast, name), queue)
 
 

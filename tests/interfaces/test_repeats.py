@@ -5,7 +5,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from anyblas import cublas
+from anyblas import clblast, cublas
 from anyblas._core.memos import forget_memos
 from tests.support.kits import is_present, open_kit
 from tests.support.reference import C, S, assert_equal
@@ -20,8 +20,8 @@ def there(request):
     return cublas.cublasCreate(request.param), open_kit(request.param)
 
 
-def without_the_checks():
-    return mock.patch("anyblas.cublas._binding.by_name", side_effect=AssertionError)
+def without_the_checks(interface="cublas"):
+    return mock.patch(f"anyblas.{interface}._binding.by_name", side_effect=AssertionError)
 
 
 @pytest.mark.parametrize(
@@ -88,3 +88,49 @@ def test_a_write_is_still_told_to_autograd():
     with without_the_checks():
         cublas.cublasSaxpy(handle, 4, 1, x, 1, y, 1)
     assert (x._version, y._version) == (0, 2)
+
+
+@pytest.fixture
+def opencl():
+    forget_memos()
+    if not is_present("opencl"):
+        pytest.skip("no opencl device")
+    return open_kit("opencl")
+
+
+@pytest.mark.parametrize("as_buffer", [lambda x: x, lambda x: x.data], ids=["Array", "buffer"])
+def test_clblast_takes_new_buffers_scalars_and_queues(opencl, as_buffer):
+    import pyopencl as cl
+
+    def check(start, alpha):
+        x, y = (opencl.upload(np.arange(8, dtype=S) + each) for each in (start, 0))
+        queue = cl.CommandQueue(x.context, x.queue.device)
+        event = clblast.CLBlastSaxpy(3, alpha, as_buffer(x), 1, 2, as_buffer(y), 5, 1, queue)
+        assert event.command_queue == queue
+        assert bool(y.events) == (as_buffer(y) is y)
+        event.wait()
+        added = alpha and alpha * (start + np.array([1, 3, 5]))
+        assert_equal(opencl.download(y), np.r_[0:5, np.arange(5, 8) + added])
+
+    check(1, 2.0)
+    with without_the_checks("clblast"):
+        check(10, -3.0)
+    check(np.nan, 0.0)
+
+
+def test_clblast_still_refuses_what_is_bad(opencl):
+    import pyopencl as cl
+
+    x, y, short = (opencl.upload(np.ones(size, S)) for size in (8, 8, 7))
+    foreign = cl.Buffer(cl.Context([x.queue.device]), cl.mem_flags.READ_WRITE, 32)
+    read_only = cl.Buffer(x.context, cl.mem_flags.READ_ONLY, 32)
+    clblast.CLBlastScopy(8, x.data, 0, 1, y.data, 0, 1, x.queue)
+    for n, out, status in (
+        (8, short.data, "InsufficientMemoryY"),
+        (8, foreign, "InvalidVectorY"),
+        (8, None, "InvalidVectorY"),
+        (8, read_only, "InvalidValue"),
+        (8.0, y.data, "InvalidValue"),
+    ):
+        with pytest.raises(clblast.CLBlastError, match=status):
+            clblast.CLBlastScopy(n, x.data, 0, 1, out, 0, 1, x.queue)

@@ -27,6 +27,15 @@ def _allocator_of(array: Any) -> Any:
     return array.allocator
 
 
+def _located(buffer: Any, offset: int) -> tuple[Any, int]:
+    """The whole buffer, and the address of that byte."""
+    claim_driver("opencl")
+    # A sub-buffer is named through its parent, so that overlaps with its siblings show.
+    if buffer and (parent := buffer.associated_memobject):
+        buffer, offset = parent, offset + buffer.offset
+    return buffer, (buffer.int_ptr if buffer else 0) * BUFFER_SPAN + offset
+
+
 class PyopenclLibrary(Library):
     """An array's owner is its whole buffer, followed by the array."""
 
@@ -36,22 +45,18 @@ class PyopenclLibrary(Library):
         return issubclass(kind, cl.array.Array)
 
     def read(self, array: Any) -> Reading:
-        claim_driver("opencl")
-        buffer, offset = array.base_data, array.offset
+        buffer = array.base_data
         if buffer is not None and not isinstance(buffer, cl.MemoryObjectHolder):
             raise TypeError("is in shared virtual memory, but must be in an OpenCL buffer")
         flags = buffer.flags if buffer else 0
-        # A sub-buffer is named through its parent, so that overlaps with its siblings show.
-        if buffer and (parent := buffer.associated_memobject):
-            buffer, offset = parent, offset + buffer.offset
-        address = (buffer.int_ptr if buffer else 0) * BUFFER_SPAN + offset
+        buffer, address = _located(buffer, array.offset)
         hardware = array.queue.device if array.queue else array.context.devices[0]
         form = (
             self,
             array.dtype,
             array.shape,
             array.strides,
-            offset % PACK_BYTES,
+            address % PACK_BYTES,
             device_in(array.context, hardware),
             bool(flags & cl.mem_flags.READ_ONLY),
         )
@@ -109,3 +114,12 @@ class PyopenclLibrary(Library):
 
 
 LIBRARY = PyopenclLibrary()
+
+
+def read_any(given: Any) -> Reading:
+    """An Array's reading, or the like for a bare buffer, whose owner has None for the array."""
+    if isinstance(given, cl.array.Array):
+        return LIBRARY.read(given)
+    buffer, address = _located(given, 0)
+    form = type(given), given.context.int_ptr, given.size, given.flags, address % PACK_BYTES
+    return form, address, (buffer, None)

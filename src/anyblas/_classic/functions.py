@@ -46,12 +46,17 @@ def presented(
     return function
 
 
-@cache
-def annotated(body: Callable[..., Any]) -> dict[str, Any]:
-    """The mark on each parameter that has one, in order."""
+def marks_of(body: Callable[..., Any]) -> dict[str, tuple[Any, ...]]:
+    """The marks on each parameter that has any, in order."""
     hints = get_type_hints(body, include_extras=True)
     hints.pop("return", None)
-    return {name: x.__metadata__[0] for name, x in hints.items() if hasattr(x, "__metadata__")}
+    return {name: x.__metadata__ for name, x in hints.items() if hasattr(x, "__metadata__")}
+
+
+@cache
+def annotated(body: Callable[..., Any]) -> dict[str, Any]:
+    """The first mark of each."""
+    return {name: marks[0] for name, marks in marks_of(body).items()}
 
 
 def returning(

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from importlib import import_module
 from math import inf
 from typing import Any, NamedTuple
 
@@ -68,7 +67,7 @@ class Argument:
         if self.memory and not has_queue:
             return self.memory.library.stream(self.memory.owner, device)
         queue = self.stream if has_queue else device.queue
-        return import_module("anyblas._devices.opencl").Submission(queue)
+        return device.submission_to(queue)
 
     def shifted(self, elements: int) -> Argument:
         """A null pointer stays null, so that it is still refused."""
@@ -260,12 +259,12 @@ class ViewLibrary(Library):
         return owner[1].queue()
 
     def acquire(self, owner: Any, place: Accelerator, stream: Stream) -> None:
-        if owner[0] is not None:
-            owner[1].memory.library.acquire(owner[1].memory.owner, place, stream)
+        if owner[0] is not None and (memory := owner[1].memory):
+            memory.library.acquire(memory.owner, place, stream)
 
     def release(self, owner: Any, place: Accelerator, stream: Stream) -> None:
-        if owner[0] is not None:
-            owner[1].memory.library.release(owner[1].memory.owner, place, stream)
+        if owner[0] is not None and (memory := owner[1].memory):
+            memory.library.release(memory.owner, place, stream)
 
     def note_write(self, owner: Any) -> None:
         if runs := _RECORDED.get():

@@ -163,6 +163,9 @@ class OpenclDevice(Accelerator):
         self._launching, self._building = threading.RLock(), threading.Lock()
         self._retained: tuple[Submission, Any] | None = None
 
+    def submission_to(self, queue: Any) -> Submission:
+        return Submission(queue)
+
     def load(self, plan: Plan) -> Program:
         launches = in_segments(plan)
         with self._building, reporting("building a kernel"):

@@ -47,8 +47,13 @@ def _array_at(address: int, dtype: DType, length: int) -> Any:
     return Operand(0, dtype, (length,), (dtype.itemsize,)).at(address) if length else []
 
 
+@cache
+def _pyopencl() -> Any:
+    return backend("opencl").cl
+
+
 def _opencl(kind: str, address: int) -> Any:
-    return address and getattr(backend("opencl").cl, kind).from_int_ptr(address)
+    return address and getattr(_pyopencl(), kind).from_int_ptr(address)
 
 
 def _text(address: int) -> str | None:

@@ -15,7 +15,7 @@ import numpy as np
 
 from anyblas._classic.functions import LETTERS, annotated, by_name, presented, signature_of
 from anyblas._classic.pointers import pointer_to
-from anyblas._classic.views import Argument
+from anyblas._classic.views import Argument, recording
 from anyblas._core.tracing import untraced
 from anyblas._core.types import UINT8, DType, accumulator_of, is_complex, real_of
 from anyblas._devices import backend
@@ -23,6 +23,7 @@ from anyblas._devices.device import Accelerator
 from anyblas.clblast import _enums as enums
 from anyblas.clblast._buffers import Buffer
 from anyblas.clblast._errors import RefusalError, reported
+from anyblas.clblast._repeats import Repeats
 
 Parameters = ParamSpec("Parameters")
 
@@ -148,16 +149,30 @@ def typed(
     """The routine for one type. Its name, after "CLBlast", defaults to a letter and the body's."""
     name = "CLBlast" + (name or LETTERS[dtype.name] + body.__name__)
 
-    @untraced
-    def function(*positional: Any, **named: Any) -> Any:
-        given = by_name(name, body, positional, named)
+    repeats = Repeats(body)
+
+    def in_full(given: dict[str, Any]) -> Any:
         with reported(name):
             call = _Call(given["queue"], _place_of(given["queue"], dtype), dtype, given)
             if "batch_count" in given:
                 _size("batch_count", given["batch_count"], call)
-            arguments = [kind(key, given[key], call) for key, kind in annotated(body).items()]
-            value = cast(Any, body)(*arguments)
-            return backend("opencl").cl.enqueue_marker(call.queue) if value is None else value
+            arguments = {key: kind(key, given[key], call) for key, kind in annotated(body).items()}
+            with recording() as runs:
+                value = cast(Any, body)(*arguments.values())
+            if value is not None:
+                return value
+            repeats.learn(given, arguments, runs)
+            return backend("opencl").cl.enqueue_marker(call.queue)
+
+    @untraced
+    def function(*positional: Any, **named: Any) -> Any:
+        try:
+            if not named and (event := repeats.repeat(positional)) is not None:
+                return event
+        except Exception:
+            with reported(name):
+                raise
+        return in_full(by_name(name, body, positional, named))
 
     vars(function).update(body=body, dtype=dtype)
     return cast(Callable[Parameters, Any], presented(function, name, body, "anyblas.clblast"))
