@@ -122,6 +122,8 @@ def spoiled_value(x, random):
         return random.choice([x[:-1], [], [*x[:-1], spoiled_value(x[-1], random)], None, "x"])
     if isinstance(x, np.ndarray):
         return random.choice([x[: len(x) // 2], x[:-1], x[:0], x.real.astype("i2"), None, "x", 0.5])
+    if isinstance(x, tuple):  # One value for each group, which C passes by a pointer.
+        return random.choice([x[:-1], (), (*x[:-1], spoiled_value(x[-1], random)), None, "x"])
     if x is None:
         return random.choice(["x", 0.5, [], np.zeros(0, S)])
     is_near = isinstance(x, int) and random.random() < 0.5
