@@ -95,7 +95,7 @@ class Call:
         return [arrays[name].operand for name in self.signature.outs]
 
     def refuse(self, kind: type[Exception], complaint: str) -> Exception:
-        return kind(f"{self.signature.name}: {complaint}")
+        return kind(f"{self.signature.title}: {complaint}")
 
     def has(self, name: str) -> bool:
         return self._given[name] is not None
@@ -174,7 +174,7 @@ class Call:
         if "beta" in self.arrays:
             raise self.refuse(TypeError, complaint)
         if self.has("beta"):
-            label = self.signature.name
+            label = self.signature.title
             self.checks.append(
                 numbers.must_be_zero(self.signature.slots["beta"], f"{label}: {complaint}")
             )
@@ -210,7 +210,7 @@ class Call:
             raise self.refuse(TypeError, complaint)
         self._check_realness(name, is_complex(operand.dtype), real)
         if self.arrays[name].place is HOST and numbers.can_overflow(operand.dtype, dtype):
-            label = f"{self.signature.name}: {name}"
+            label = f"{self.signature.title}: {name}"
             self.checks.append(numbers.array_conversion(label, operand, dtype))
         shape, split = self.batch + core, max(0, operand.rank - len(core))
         pairs = zip(operand.shape[:split][::-1], self.batch[::-1], strict=False)

@@ -22,7 +22,7 @@ def conversion(
     """Where a call keeps that number, and what converts it to the accumulator's type."""
     slot = signature.slots[name]
     number, dtype = Number(slot, signature.imaginary_slot(slot)), accumulator_of(operand_type)
-    label = f"{signature.name}: {name}"
+    label = f"{signature.title}: {name}"
     if dtype == INT32:
         return number, _to_integer(label, slot)
     return number, _to_floating(label, number, dtype, given_complex)

@@ -86,7 +86,7 @@ class Routine:
                 package = error.package
         if readers is READERS or not self.is_recordable:
             self._explain(arguments, flags)
-            raise ValueError(f"{self.signature.name}: it is under a transform of {package}")
+            raise ValueError(f"{self.signature.title}: it is under a transform of {package}")
         results = FRAMEWORKS[package]().run(self, arguments, flags)
         return (
             self.run(arguments, *flags, readers=READERS) if results is NotImplemented else results
@@ -101,7 +101,7 @@ class Routine:
 
     def outs(self, out: Any) -> Sequence[Any]:
         """The entries of `out`, for a routine with several results."""
-        name, count = self.signature.name, self.signature.results
+        name, count = self.signature.title, self.signature.results
         if out is None:
             return (None,) * count
         if not isinstance(out, tuple) or len(out) != count:
@@ -128,7 +128,7 @@ class Routine:
         return call, self.describe(call, *map(flags.__getitem__, self.flag_names))
 
     def prepare(self, forms: Sequence[Any], flags: Sequence[Any]) -> PreparedCall:
-        name, repeats = self.signature.name, set()
+        name, repeats = self.signature.title, set()
         given: list[Given] = []
         libraries: dict[int, Library] = {}
         for slot, form in enumerate(forms):
@@ -148,7 +148,7 @@ class Routine:
     def _explain(self, arguments: Sequence[Any], flags: Sequence[Any]) -> None:
         """Raise a clearer error where an argument could not be read, or a flag not be cached."""
         forms = [
-            read_named(argument, f"{self.signature.name}: {name}")[0]
+            read_named(argument, f"{self.signature.title}: {name}")[0]
             for name, argument in zip(self.signature.parameters, arguments, strict=True)
         ]
         if not _is_hashable(flags):
@@ -216,8 +216,9 @@ def routine(
     scalar_rank: int = 0,
     *,
     spread: tuple[str, ...] = (),
+    title: str = "",
     is_recordable: bool = True,
 ) -> Callable[[Describe], Routine]:
     """Make a routine of the function that describes its operation. See Signature."""
-    signature = Signature(name, operands, scalars, results, rhs, scalar_rank, spread)
+    signature = Signature(name, operands, scalars, results, rhs, scalar_rank, spread, title)
     return lambda describe: Routine(signature, describe, is_recordable=is_recordable)

@@ -11,8 +11,11 @@ class Signature:
         rhs: str | None = None,
         scalar_rank: int = 0,
         spread: tuple[str, ...] = (),
+        title: str = "",
     ) -> None:
         self.name = name
+        #: What errors call it. Two routines may stand behind one public function.
+        self.title = title or name
         #: Each operand, with the number of its last axes that are not batch axes.
         self.operands = operands
         #: Numbers, or arrays that broadcast to the batch.

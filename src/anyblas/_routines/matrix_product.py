@@ -156,7 +156,9 @@ def _gemm(
     return ScaledProduct(**vars(product), scale_a=None, scale_b=None) if is_scaled else product
 
 
-@routine("gemm_scaled", _SIGNATURE[0] | _SCALES, _SIGNATURE[1], spread=("c", *_SCALES))
+@routine(
+    "gemm_scaled", _SIGNATURE[0] | _SCALES, _SIGNATURE[1], spread=("c", *_SCALES), title="gemm"
+)
 def _gemm_scaled(
     call: Call, trans_a: object, trans_b: object, precision: object, out_dtype: object
 ) -> ScaledProduct:

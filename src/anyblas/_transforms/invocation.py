@@ -86,7 +86,7 @@ def as_arrays_of(
     for slot, each in enumerate(arguments):
         if each is None or isinstance(each, array_type) or type(each) in (int, float, complex):
             continue
-        form, value, owner = read_named(each, f"{signature.name}: {signature.parameters[slot]}")
+        form, value, owner = read_named(each, f"{signature.title}: {signature.parameters[slot]}")
         if not isinstance(form, tuple):
             found[slot] = value
         else:

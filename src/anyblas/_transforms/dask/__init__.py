@@ -66,9 +66,9 @@ def _as_dask(routine: Routine, arguments: Sequence[Any], owners: Sequence[Any]) 
     """The operands and scalars by name, with every array a Dask array."""
     signature, given = routine.signature, {}
     if not signature.results:
-        raise TypeError(f"{signature.name}: it writes its operands, which Dask arrays forbid")
+        raise TypeError(f"{signature.title}: it writes its operands, which Dask arrays forbid")
     for name, argument, owner in zip(signature.parameters, arguments, owners, strict=True):
-        label = f"{signature.name}: {name}"
+        label = f"{signature.title}: {name}"
         if name in signature.outs:
             if argument is not None:
                 raise TypeError(f"{label} is given, but with Dask arrays it must be None")

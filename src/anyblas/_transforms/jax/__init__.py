@@ -26,7 +26,7 @@ def run(routine: Routine, arguments: Sequence[Any], flags: tuple[Any, ...]) -> A
     if not is_traced and (others or writes):
         return NotImplemented
     if writes:
-        raise TypeError(f"{signature.name}: it would write to an argument, which JAX cannot trace")
+        raise TypeError(f"{signature.title}: it would write to an argument, which JAX cannot trace")
 
     arguments = as_arrays_of(routine, arguments, jax.Array | jax.core.Tracer, jnp.asarray)
     invocation, arrays = Invocation.of(routine, arguments, flags, jax.Array | jax.core.Tracer)

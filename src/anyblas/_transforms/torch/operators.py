@@ -58,7 +58,9 @@ class Operator:
             if name in self._numbers:
                 given.append(x if is_number else None)
             elif is_number:
-                raise TypeError(f"{self._signature.name}: {name} is a number, but must be an array")
+                raise TypeError(
+                    f"{self._signature.title}: {name} is a number, but must be an array"
+                )
         given += [_as_schema_has_it(x, kind) for x, kind in zip(flags, self._flag_types)]  # noqa: B905
         if all(each is None for each in outs):
             return self._new(*given)
