@@ -225,7 +225,8 @@ def pinv(
     """The pseudo-inverse of A. Singular values up to `rcond` times the largest count as zero.
 
     As in NumPy that is 1e-15 by default. `rtol` is another name for it, and `rtol=None` means
-    max(m, n) eps, which suits single precision. `hermitian` is taken, and changes nothing.
+    max(m, n) eps. That is the default in single precision, whose roundings are far above 1e-15.
+    `hermitian` is taken, and changes nothing.
 
     >>> pinv([[1, 1], [1, 1]]).round(3)
     array([[0.25, 0.25],
@@ -233,8 +234,10 @@ def pinv(
     """
     if rcond is not None and rtol is not ...:
         raise ValueError("pinv: rcond and rtol are both given, but are two names for one thing")
-    if rcond is None:
-        rcond = 1e-15 if rtol is ... else rtol
+    if rtol is not ...:
+        rcond = rtol
+    elif rcond is None and not str(getattr(a, "dtype", "")).endswith(("float32", "complex64")):
+        rcond = 1e-15
     inverse, _, _, info = composites.pinv(a, rcond=rcond)
     if check:
         _check("pinv", info, _UNSOLVED)
@@ -368,7 +371,11 @@ def _as_column(x: Array) -> Array:
 
 
 def _check(name: str, info: Array, complaint: str) -> None:
-    steps = to_host(info)
+    try:
+        steps = to_host(info)
+    except (TypeError, ValueError) as error:
+        complaint = f"{name}: check=True needs values, which jit, vmap and torch.func hide"
+        raise type(error)(complaint) from error
     if steps.any():
         first = np.unravel_index(np.flatnonzero(steps)[0], steps.shape)
         which = f"matrix {[*map(int, first)]}" if first else "the matrix"

@@ -70,7 +70,9 @@ def test_tensors_without_plain_memory_are_refused():
         anyblas.to_host(torch.ones(3, device="meta"))
     with pytest.raises(ValueError, match="sum: x cannot be read"):
         anyblas.sum(torch.ones(3).to_sparse())
-    with pytest.raises(TypeError, match=r"sum: x has type torch\.float8_e5m2"):
+    with pytest.raises(TypeError, match=r"sum: x has type torch\.float8_e5m2fnuz"):
+        anyblas.sum(torch.zeros(3, dtype=torch.float8_e5m2fnuz))
+    with pytest.raises(TypeError, match="sum: x has type float8_e5m2, but must be"):
         anyblas.sum(torch.zeros(3, dtype=torch.float8_e5m2))
 
 

@@ -113,3 +113,17 @@ def test_derivatives_to_second_order(dtype, shape, function):
     a = torch.tensor(Stage(open_kit("host")).normal(dtype, *shape), requires_grad=True)
     assert torch.autograd.gradcheck(function, a, check_forward_ad=True, fast_mode=True)
     assert torch.autograd.gradgradcheck(function, a, check_fwd_over_rev=True, fast_mode=True)
+
+
+@pytest.mark.parametrize("diagonal", [(1e-200, 1e-200), (1e200, 1e200), (1e200, 1e-200), (0, 3)])
+def test_cofactors_have_a_wider_range_than_the_determinant(diagonal):
+    torch = pytest.importorskip("torch")
+    a = torch.tensor(diagonal, dtype=torch.float64).diag()
+    found = torch.func.grad(linalg.det)(a).numpy()
+    np.testing.assert_allclose(found, np.diag(diagonal[::-1]), atol=1e-14 * (0 in diagonal))
+
+
+def test_a_check_under_a_transform_says_why_it_is_refused():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(ValueError, match="inv: check=True needs values"):
+        torch.vmap(lambda a: linalg.inv(a, check=True))(torch.ones(2, 1, 1))

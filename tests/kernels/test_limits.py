@@ -1,5 +1,8 @@
 """The shipped tuning fits small devices. The kernels are built for them, but not run."""
 
+from dataclasses import replace
+from itertools import product
+
 import pytest
 
 import anyblas
@@ -10,19 +13,32 @@ from tests.support.plans import CPU, SMALL_GPU, Recorder, call_every_family, wit
 from tests.support.reference import D, H, S, Z
 
 WITHOUT_FLOAT64 = "#undef cl_khr_fp64\n#define double forbidden\n"
+#: Large groups with little local memory, as in NVIDIA's OpenCL and in Intel's.
+WIDE_GPUS = [
+    replace(with_float64(SMALL_GPU), model=f"{size}KB", max_group_size=1024, local_bytes=size << 10)
+    for size in (32, 48)
+]
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not has_device("opencl"), reason="no opencl device")
 @pytest.mark.parametrize(
     ("target", "dtype"),
-    [(SMALL_GPU, H), (SMALL_GPU, S), (with_float64(SMALL_GPU), Z), (CPU, Z)],
+    [
+        (SMALL_GPU, H),
+        (SMALL_GPU, S),
+        (with_float64(SMALL_GPU), Z),
+        (CPU, Z),
+        *product(WIDE_GPUS, (D, Z)),
+    ],
     ids=lambda each: getattr(each, "model", str(each)),
 )
 def test_every_kernel_fits(target, dtype):
     cl, place = pytest.importorskip("pyopencl"), open_named("opencl", "name")
     device, programs = Recorder(target), {}
     call_every_family(device, dtype)
+    for routine in (anyblas.getrf, anyblas.geqrf, anyblas.potrf) if dtype != H else ():
+        routine(device.array(dtype, 600, 600))
     for launch in device.launches:
         source = WITHOUT_FLOAT64 * (not target.has_type(Z)) + source_of(launch.kernel)
         if source not in programs:

@@ -101,11 +101,12 @@ print(library.cublasIsamax(3, x, 1), "anyblas" in sys.modules)
     assert run(*command, ANYBLAS_DEVICE="host") == ("2 True", "")
 
 
-def test_a_device_that_cannot_be_opened_is_a_status(compiled):
+@pytest.mark.parametrize("device", ["cuda:99", "opencl"])
+def test_a_device_that_cannot_be_used_is_a_status(compiled, device):
     program = (
         "#include <cublas_v2.h>\nint main(void) { cublasHandle_t h; return cublasCreate(&h); }"
     )
-    errors = run(compiled(program), status=1, ANYBLAS_DEVICE="cuda:99")[1]
+    errors = run(compiled(program), status=1, ANYBLAS_DEVICE=device)[1]
     assert (errors.startswith("anyblas: "), errors.count("\n")) == (True, 1)
 
 
@@ -124,15 +125,49 @@ def test_an_unchanged_clblast_binary(compiled):
     assert "anyblas took 3 of 3 calls" in errors
 
 
-def test_small_calls_and_handles_stay_the_vendors(compiled, folder):
+def test_calls_stay_the_vendors_where_there_is_no_gpu(compiled, folder):
     vendor = compiled("vendor.c", "-shared", "-fPIC", "-w", links=False, name="libvendor.so")
     program = compiled("band.c", f"-I{folder}/include/anyblas", "-xnone", vendor, links=False)
     assert run(program)[0] == "0 -1 0 -1 1 -1"
-    output, errors = run(*ANYBLAS, "run", program, ANYBLAS_DEVICE="host")
-    assert output == "0 -1 0 6 1 -1"
-    assert re.search(
-        r"took 1 of 3 .*\n +1 +cublasStbmv_v2 +taken\n +2 +cublasStbmv_v2 +left", errors
-    )
+    # The vendor's pointers are a GPU's, so with none to open the host must not stand in.
+    output, errors = run(*ANYBLAS, "run", program, ANYBLAS_DEVICE="host", CUDA_VISIBLE_DEVICES="")
+    assert output == "0 -1 0 -1 1 -1"
+    assert "a call is left to the vendor" in errors
+
+
+ON_THE_HOST = """
+import ctypes, sys
+from anyblas._core.errors import DeviceMemoryError
+from anyblas._devices.device import HOST
+from anyblas._dispatch import prepared
+from anyblas._library import entries
+
+def fail(*arguments):
+    raise DeviceMemoryError("no workspace")
+
+entries.current_gpu = lambda: HOST
+if sys.argv[2] == "False":
+    prepared.load_on_host = fail
+ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL).main()
+"""
+
+
+@pytest.mark.parametrize("has_memory", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_a_large_call_is_taken_if_it_can_be(compiled, folder, tmp_path, has_memory):
+    shared = "-shared", "-fPIC", "-w", f"-I{folder}/include/anyblas"
+    vendor = compiled("vendor.c", *shared, links=False, name="libvendor.so")
+    program = compiled("band.c", *shared, "-xnone", vendor, links=False)
+    (script := tmp_path / "script.py").write_text(ON_THE_HOST)
+    output, errors = run(*ANYBLAS, "run", script, program, str(has_memory))
+    assert output == f"0 -1 0 {6 if has_memory else -1} 1 -1"
+    taken = r"took 1 of 3 .*\n +1 +cublasStbmv_v2 +taken\n +2 +cublasStbmv_v2 +left"
+    assert re.search(taken if has_memory else "left to the vendor: .*no workspace", errors)
+
+
+def test_a_script_can_find_itself_from_another_folder(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(f"import os; os.chdir({str(tmp_path)!r}); print(os.path.isabs(__file__))")
+    assert run(*ANYBLAS, "run", os.path.relpath(script))[0] == "True"
 
 
 def test_run_refuses_what_is_no_program():

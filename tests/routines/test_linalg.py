@@ -110,3 +110,9 @@ def test_a_failure_gives_nan_unless_it_is_checked(stage, function, complaint):
     assert np.isnan(stage.get(function(stage.put(a)))).any(axis=(1, 2, 3)).tolist() == [False, True]
     with pytest.raises(np.linalg.LinAlgError, match=complaint):
         function(stage.put(a), check=True)
+
+
+def test_pinv_finds_the_rank_in_single_precision(stage):
+    a = np.arange(1, 10, dtype=np.float32).reshape(3, 3)
+    found = stage.get(linalg.pinv(stage.put(a)))
+    np.testing.assert_allclose(found, np.linalg.pinv(a.astype(np.float64)), atol=1e-5)

@@ -223,6 +223,8 @@ def recording() -> Iterator[list[RecordedRun]]:
         yield runs
     finally:
         _RECORDED.reset(token)
+        if (outer := _RECORDED.get()) is not None:
+            outer += runs
 
 
 class ViewLibrary(Library):

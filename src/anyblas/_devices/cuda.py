@@ -78,10 +78,10 @@ def check_driver(version: int, package_version: int, *, is_hopper: bool) -> None
         raise DeviceError("CUDA on Hopper needs NVIDIA's driver 550 or later. Update it.")
 
 
-def _is_known_to_the_driver(address: int) -> bool:
-    """It knows its devices' memory, and the host's that is pinned."""
+def _memory_type(address: int) -> int:
+    """It is 0 but for what the driver knows: its devices' memory, and the host's that is pinned."""
     kind = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE
-    return bool(call(driver.cuPointerGetAttributes, 1, [kind], address)[0])
+    return int(call(driver.cuPointerGetAttributes, 1, [kind], address)[0])
 
 
 def current_index() -> int | None:
@@ -167,14 +167,14 @@ class CudaDevice(Accelerator):
         self.refuse_capture(stream)
         with self.current():
             # The driver would read pinned memory only when the stream gets there.
-            if _is_known_to_the_driver(source.ctypes.data):
+            if _memory_type(source.ctypes.data):
                 source = source.copy(order="K")
             call(driver.cuMemcpyHtoDAsync, address, source.ctypes.data, source.nbytes, stream)
 
     def holds(self, address: int) -> bool:
-        """Whether kernels can reach that address."""
+        """Whether that address is in a device's memory."""
         with self.current():
-            return _is_known_to_the_driver(address)
+            return _memory_type(address) not in (0, int(driver.CUmemorytype.CU_MEMORYTYPE_HOST))
 
     def new_stream(self, flags: int) -> int:
         with self.current():

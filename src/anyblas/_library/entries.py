@@ -18,26 +18,23 @@ import numpy as np
 
 from anyblas import cublas
 from anyblas._classic.pointers import Pointer
+from anyblas._classic.views import recording
 from anyblas._core.errors import DeviceError
 from anyblas._core.operand import Operand
 from anyblas._core.types import DType
-from anyblas._devices import backend, open_indexed
-from anyblas._devices.device import HOST, Place
-from anyblas._dispatch.selection import chosen_name
+from anyblas._devices import backend
+from anyblas._devices.device import Place
 from anyblas._library.declarations import Declaration, Interface, Parameter, declarations
 from anyblas.clblast import CLBlastError, CLBlastUnknownError
-from anyblas.cublas._handles import Handle, default_place, new_handle
+from anyblas.cublas._handles import CALLED_FROM_C, Handle, current_gpu, default_place, new_handle
 from anyblas.cublas._implicit import State
-
-#: Gives a word's value, from that word and all the call's, by name.
-_Decode = Callable[[int, Any], Any]
 
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
 _Logger = ctypes.CFUNCTYPE(None, ctypes.c_char_p)
 #: A handle in C is a number from here, which no later handle takes.
 _HANDLES: dict[int, Handle] = {}
 _NUMBERS = count(1)
-#: What a preloaded function gets where the vendor must take the call after all. See embed.h.
+#: What a preloaded function gets where the vendor must take the call after all. See preload.h.
 _DECLINED = 1 << 30
 
 
@@ -126,13 +123,40 @@ def _store(value: Any, parameter: Parameter, address: int) -> None:
     (ctypes.c_size_t if is_wide else ctypes.c_int).from_address(address).value = int(value or 0)
 
 
-def _current_place() -> Place:
-    """As in cuBLAS, a handle is for the GPU that the thread has chosen."""
-    place = default_place()
-    if chosen_name() or place is HOST:
-        return place
-    index = backend("cuda").current_index()
-    return place if index is None else open_indexed("cuda", index)
+def _from_c(function: Callable[..., Any]) -> Callable[..., Any]:
+    def marked(*arguments: Any) -> Any:
+        token = CALLED_FROM_C.set(True)
+        try:
+            return function(*arguments)
+        finally:
+            CALLED_FROM_C.reset(token)
+
+    return marked
+
+
+class _DeclinedError(Exception):
+    """The vendor must take the call, of which nothing has been done."""
+
+
+def _or_declined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The vendor may have types that anyblas lacks, and a workspace where memory has run out."""
+    statuses = cublas.CUBLAS_STATUS_ALLOC_FAILED, cublas.CUBLAS_STATUS_NOT_SUPPORTED
+
+    def offered(*arguments: Any) -> Any:
+        with recording() as runs:
+            try:
+                return function(*arguments)
+            except cublas.CublasError as error:
+                if error.status not in statuses or any(run.written for run in runs):
+                    raise
+                raise _DeclinedError(error) from None
+
+    return offered
+
+
+@cache
+def _tell_once(message: str) -> None:
+    print(f"anyblas: a call is left to the vendor: {message}", file=sys.stderr, flush=True)
 
 
 @cache
@@ -144,8 +168,8 @@ def _handle_like(place: Place, stream: int, pointer_mode: int, math_mode: int) -
 
 
 def _vendors_handle(address: int) -> Handle:
-    """From the settings of NVIDIA's handle, which embed.h has read."""
-    return _handle_like(_current_place(), *(ctypes.c_int64 * 3).from_address(address))
+    """From the settings of NVIDIA's handle, which preload.h has read. Its pointers are a GPU's."""
+    return _handle_like(current_gpu(), *(ctypes.c_int64 * 3).from_address(address))
 
 
 def _destroy(handle: Handle) -> None:
@@ -155,7 +179,7 @@ def _destroy(handle: Handle) -> None:
 
 
 _REPLACED: dict[str, Any] = {
-    "cublasCreate_v2": lambda: new_handle(_current_place()),
+    "cublasCreate_v2": lambda: new_handle(default_place()),
     "cublasDestroy_v2": _destroy,
 }
 
@@ -164,6 +188,10 @@ def _caller(declaration: Declaration, is_preloaded: bool) -> Callable[[int], int
     """What makes the call from its words, and returns its status."""
     parameters, function = declaration.parameters, declaration.function
     function, names = _REPLACED.get(declaration.symbol, function), [x.name for x in parameters]
+    if names[:1] != ["handle"] or parameters[0].is_result:
+        function = _from_c(function)
+    elif is_preloaded:
+        function = _or_declined(function)
     result = next((each for each in parameters if each.is_result), declaration.value)
     result_index = (
         len(parameters) if result in (None, declaration.value) else parameters.index(result)
@@ -201,14 +229,15 @@ def _caller(declaration: Declaration, is_preloaded: bool) -> Callable[[int], int
 
 def _status_of(error: BaseException, declaration: Declaration, is_preloaded: bool) -> int:
     """The error is also told on stderr."""
+    if is_preloaded and isinstance(error, _DeclinedError | DeviceError):  # Or no GPU was opened.
+        _tell_once(str(error))
+        return _DECLINED
     is_known = isinstance(error, cublas.CublasError | CLBlastError)
     if is_known or isinstance(error, ValueError | DeviceError):
         print(f"anyblas: {'' if is_known else f'{declaration.symbol}: '}{error}", file=sys.stderr)
     else:
         traceback.print_exception(error)
     sys.stderr.flush()
-    if is_preloaded and isinstance(error, DeviceError):  # No handle could be opened.
-        return _DECLINED
     if declaration.interface is Interface.CLBLAST:
         return int(getattr(error, "status", CLBlastUnknownError))
     usual = cublas.CUBLAS_STATUS_INTERNAL_ERROR

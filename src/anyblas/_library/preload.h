@@ -79,7 +79,6 @@ __attribute__((destructor)) static void report(void) {
     for (Function *each = called; each; each = each->next) {
         if (each->taken) fprintf(stderr, "%8ld  %-28staken\n", (long)each->taken, each->symbol);
         if (each->left)
-            fprintf(stderr, "%8ld  %-28sleft to the vendor: no gain is measured for its sizes\n",
-                    (long)each->left, each->symbol);
+            fprintf(stderr, "%8ld  %-28sleft to the vendor\n", (long)each->left, each->symbol);
     }
 }

@@ -31,6 +31,10 @@ static inline cuDoubleComplex make_cuDoubleComplex(double x, double y) {
     cuDoubleComplex z = {x, y};
     return z;
 }
+static inline float cuCrealf(cuComplex z) { return z.x; }
+static inline float cuCimagf(cuComplex z) { return z.y; }
+static inline double cuCreal(cuDoubleComplex z) { return z.x; }
+static inline double cuCimag(cuDoubleComplex z) { return z.y; }
 """
 #: These are passed as OpenCL's own are, so the library is built without its headers.
 _OPENCL_TYPES = """\

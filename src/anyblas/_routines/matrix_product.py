@@ -181,7 +181,8 @@ def _grouped(call: Call) -> tuple[Operand, Operand]:
     call.require_type()
     a, dtype = call.operand("a"), call.arrays["ends"].operand.dtype if call.has("ends") else INT32
     if dtype not in (INT32, INT64):
-        raise call.refuse(TypeError, f"ends has type {dtype}, but must be int32 or int64")
+        need = "be int32 or int64. A list counts as float64"
+        raise call.refuse(TypeError, f"ends has type {dtype}, but must {need}")
     if max(a.shape[-2:]) > _LONGEST_GROUPED:
         raise call.mismatch("a", f"have at most {_LONGEST_GROUPED} rows and columns")
     return a, call.operand("ends", None, dtype)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from anyblas._arrays import describe_named, device_array, read_named
+from anyblas._arrays import READERS, describe_named, device_array, read_named
 from anyblas._arrays.download import download, host_values, resolved
 from anyblas._arrays.library import Description, Reading
 from anyblas._arrays.numpy import MOST_AXES
@@ -117,7 +117,7 @@ def assign(view: Array, value: Any) -> None:
         converted = np.empty(np.shape(given), target.operand.dtype)
         converted[...] = given
         value = to_device(converted, target.place.name)
-    _assignment.run((view, value))
+    _assignment.run((view, value), readers=READERS)
 
 
 device_array.LIBRARY.assign = assign

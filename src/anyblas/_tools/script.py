@@ -14,4 +14,4 @@ if __name__ == "__main__":
         acceleration = accelerate(**dict.fromkeys(options.split(), True))
         atexit.register(lambda: print(acceleration.report(), file=sys.stderr))
     sys.path.insert(0, str(Path(sys.argv[0]).resolve().parent))
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    runpy.run_path(str(Path(sys.argv[0]).absolute()), run_name="__main__")

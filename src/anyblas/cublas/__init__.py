@@ -38,6 +38,7 @@ from anyblas.cublas._errors import (
     CublasError as CublasError,
     cublasGetStatusName as cublasGetStatusName,
     cublasGetStatusString as cublasGetStatusString,
+    cudaGetErrorString as cudaGetErrorString,
 )
 from anyblas.cublas._handles import (
     Handle as Handle,

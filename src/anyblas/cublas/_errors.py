@@ -68,3 +68,9 @@ def cublasGetStatusString(
 ) -> Annotated[str, "const char *"]:
     """What the status means."""
     return _MEANINGS.get(cublasGetStatusName(status).removeprefix("CUBLAS_STATUS_"), "<unknown>")
+
+
+def cudaGetErrorString(error: Annotated[int, "cudaError_t"]) -> Annotated[str, "const char *"]:
+    """What a status of the runtime's calls means."""
+    meanings = {0: "no error", 1: "invalid argument", 2: "out of memory"}
+    return meanings.get(error, "unknown error")

@@ -2,14 +2,15 @@
 
 import ctypes
 import os
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from anyblas._classic.views import is_opencl
-from anyblas._core.errors import DeviceAbsentError
+from anyblas._core.errors import DeviceAbsentError, DeviceError
 from anyblas._core.types import FLOAT64, DType, real_of
-from anyblas._devices import open_named
+from anyblas._devices import backend, open_indexed, open_named
 from anyblas._devices.device import HOST, Device, Place
 from anyblas._dispatch.selection import chosen_name
 from anyblas._routines import Precision
@@ -22,6 +23,8 @@ if TYPE_CHECKING:  # A driver is loaded only when it is asked for.
 
 #: The version of cuBLAS whose behaviour this interface follows.
 _VERSION = 13, 1, 0
+#: In C, a call without a handle is for the thread's GPU, and pointers are bare addresses.
+CALLED_FROM_C = ContextVar("anyblas called from C", default=False)
 #: What may be added to any math mode.
 MATH_FLAGS = (
     enums.CUBLAS_FP32_EMULATED_BF16X9_MATH
@@ -77,13 +80,27 @@ def opened(name: str, handle: object) -> Handle:
 
 def default_place() -> Place:
     """The device of `use_device` or ANYBLAS_DEVICE, else the first CUDA GPU, else the host."""
-    return open_named(chosen_name() or _best_name(), "ANYBLAS_DEVICE")
+    name = chosen_name()
+    if not CALLED_FROM_C.get():
+        return open_named(name or _best_name(), "ANYBLAS_DEVICE")
+    if not name:
+        return HOST if _best_name() == HOST.name else current_gpu()
+    if is_opencl(place := open_named(name, "ANYBLAS_DEVICE")):
+        raise DeviceError(f"ANYBLAS_DEVICE is {name}, but from C cuBLAS needs CUDA or the host")
+    return place
+
+
+def current_gpu() -> Place:
+    """The one that the thread has chosen, as by cudaSetDevice. No other is opened."""
+    cuda = backend("cuda")
+    cuda.listing()
+    return open_indexed("cuda", cuda.current_index() or 0)
 
 
 @cache
 def _best_name() -> str:
     try:
-        return open_named("cuda", "device").name
+        return str(backend("cuda").listing()[0].name)
     except DeviceAbsentError:  # A GPU that is there but fails is an error.
         return HOST.name
 

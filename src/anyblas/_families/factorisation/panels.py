@@ -38,6 +38,10 @@ class PanelShape:
     ) -> "PanelShape":
         """The tuned shape, as far as it fits. A thread takes that much more local memory."""
         size = fitted_group_size(tuning, target)
+        # The narrowest slab has one column, and one of padding.
+        least = 2 * dtype.itemsize + thread_bytes
+        while size * least + 2 * tuning["row_bytes"] > local_bytes_of(target):
+            size //= 2
         width = min(tuning["row_bytes"] // dtype.itemsize, WIDEST_PANEL, size // 2)
         room = local_bytes_of(target) - 2 * width * dtype.itemsize - size * thread_bytes
         slab = min(width, _LINE_BYTES // dtype.itemsize)

@@ -53,6 +53,8 @@ _OPERATORS: dict[str, Callable[[Any, Any, Any], Callable[[], Any]]] = {
 }
 _ORDERS, _ELEMENTS = (3, 12, 48, 128, 1024), (1 << 14, 1 << 20)
 _HOST_SHRINKING = 64
+#: PyTorch's eigh fails on a GPU for much larger batches.
+_MOST_EIGH = 16384
 
 
 def cases() -> Iterator[Case]:
@@ -60,7 +62,8 @@ def cases() -> Iterator[Case]:
         if name != "gpytorch" or find_spec(name):
             yield Case(PROGRAMS, name, "S", (), count=size)
     for name, letter, order in product(_OPERATORS, "SD", _ORDERS):
-        for count in sorted({max(1, elements // order**2) for elements in _ELEMENTS}):
+        most = _MOST_EIGH if name == "eigh" else max(_ELEMENTS)
+        for count in sorted({min(max(1, elements // order**2), most) for elements in _ELEMENTS}):
             yield Case(OPERATORS, name, letter, (order,), count=count)
 
 

@@ -132,8 +132,10 @@ def measure(case: Case, place: Place) -> Measurement:
     ours = _ours(case, ab, b, place)
     error = _backward_error(whole, anyblas.to_host(ours()).reshape(b.shape), b)
     if place is not HOST and case.routine == "gbsv" and case.sizes[1] in _ALGORITHMS:
-        (theirs := _cusparse(case, whole, b, place))()
-        time, peer_time = median_times([ours, theirs], place)
+        device: Any = place
+        with device.current():
+            (theirs := _cusparse(case, whole, b, place))()
+            time, peer_time = median_times([ours, theirs], place)
     else:
         (time,), peer_time = median_times([ours], place), _scipy_time(case, ab, b)
     # A copy moves each byte twice.

@@ -6,7 +6,7 @@ are row-major, and each call makes its own results.
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -99,7 +99,6 @@ class _Library(NamedTuple):
 
 
 def _library(name: str, place: Place) -> _Library:
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     module, index = import_module(name), getattr(place, "index", 0)
     if name == "torch":
         device = "cpu" if place is HOST else place.name
@@ -113,6 +112,10 @@ def _library(name: str, place: Place) -> _Library:
     return _Library(name, module.linalg, module.asarray)
 
 
+def _has_gradient(case: Case) -> bool:
+    return case.group.endswith(("gradients", "jax"))
+
+
 def _function(case: Case, linalg: Any) -> Callable[..., Any]:
     """What a user would write. Of least squares, only the solution is wanted."""
     function: Callable[..., Any] = getattr(linalg, case.routine)
@@ -122,7 +125,7 @@ def _function(case: Case, linalg: Any) -> Callable[..., Any]:
 
 
 def _call(case: Case, library: _Library, linalg: Any, arrays: list[Any]) -> _Call:
-    function, has_gradient = _function(case, linalg), case.group.endswith(("gradients", "jax"))
+    function, has_gradient = _function(case, linalg), _has_gradient(case)
     if library.name == "jax":
         jax, every = import_module("jax"), (*range(len(arrays)),)
         gradient = jax.grad(lambda *given: (function(*given) ** 2).sum(), every)
@@ -147,9 +150,26 @@ def _libraries(case: Case, place: Place) -> list[str]:
     """The first is the one whose arrays anyblas is given."""
     if case.group.startswith(bands.GROUP):
         return ["scipy"]
-    if case.group.endswith(("gradients", "jax")):
+    if _has_gradient(case):
         return ["jax" if case.group.endswith("jax") else "torch"]
-    return ["numpy"] if place is HOST else [x for x in ("torch", "cupy", "jax") if find_spec(x)]
+    return ["numpy"] if place is HOST else [*filter(_has_gpu, ("torch", "cupy", "jax"))]
+
+
+def _has_gpu(name: str) -> bool:
+    """Whether the library is installed, and is not a build for CPUs alone."""
+    if not find_spec(name):
+        return False
+    if name == "torch":
+        return bool(import_module(name).cuda.is_available())
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    return name != "jax" or import_module(name).default_backend() == "gpu"
+
+
+def _can_run(case: Case, place: Place) -> bool:
+    needed = _libraries(case, place)[:1]
+    if place is HOST:
+        return any(map(find_spec, needed))
+    return any(map(_has_gpu, ["torch"] if case.group.endswith("across") else needed))
 
 
 def measure(case: Case, place: Place) -> Measurement:
@@ -160,15 +180,18 @@ def measure(case: Case, place: Place) -> Measurement:
         arrays = [*map(library.array, operands)]
         if not calls:
             calls.append(_call(case, library, anyblas.linalg, arrays))
-        with suppress(RuntimeError):  # Some peers fail on large batches.
+        # Some peers fail on large batches. NumPy can then check a result, but not a gradient.
+        with nullcontext() if _has_gradient(case) else suppress(RuntimeError):
             theirs = _call(case, library, library.linalg, arrays)
             expected = _comparable(case, theirs())
             calls.append(theirs)
+    if len(calls) == 1:
+        expected = _comparable(case, _function(case, np.linalg)(*operands))
     found = _comparable(case, calls[0]())
     difference = max(map(largest_difference, found, expected))
     ours, *peers = median_times(calls, place)
     is_correct = difference <= 4 * tolerance(case)
-    return Measurement(case, ours, min(peers), None, None, difference, is_correct)
+    return Measurement(case, ours, min(peers, default=None), None, None, difference, is_correct)
 
 
 def _shifted(case: Case) -> Case:
@@ -184,7 +207,7 @@ def measure_solvers(
     """Empty filters choose every function and type. Groups whose library is absent are left out."""
     if place is not HOST:
         require_cuda(place, f"--group {GROUP}")
-    every = [x for x in cases() if any(map(find_spec, _libraries(x, place)[:1]))]
+    every = [x for x in cases() if _can_run(x, place)]
     names = [ALIASES.get(name, name) for name in names]
     require_among("--group", groups, [GROUP, *(case.group for case in every)])
     require_among("--routine", names, [case.routine for case in every])

@@ -52,6 +52,8 @@ def run(
             command = [sys.executable, "-P", "-m", "anyblas._tools.script", options, *command]
         else:
             environment["ANYBLAS_REPORTING_PROCESS"] = str(os.getpid())
+            if Path(found).name.startswith("python"):
+                common.notices.print("For PyTorch's calls too, use: anyblas run SCRIPT.py")
         if force:
             environment["ANYBLAS_FORCE"] = "1"
         try:

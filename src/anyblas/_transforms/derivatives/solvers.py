@@ -113,10 +113,17 @@ def det(at: Point, g: Array) -> Gradients:
     nudge = xp.finfo(sizes.dtype).eps * xp.amax(sizes, -1)
     nudge = xp.where(nudge == 0, xp.finfo(sizes.dtype).eps, nudge)[..., None, None]
     lu = lu + xp.where(diagonal_mask(at, lu) & (lu == 0), nudge, 0)
-    swaps = (pivots != xp.indices(lu.shape[-1], lu)).sum(-1)
-    nudged = composites.det(xp.triu(lu))
-    factor = g * at.conj(xp.where(swaps % 2 == 1, -nudged, nudged))
-    return {"a": lambda: at.times(factor, conjugate_transpose(at, anyblas.getri(lu, pivots)[0]))}
+    steps, diagonal = xp.indices(lu.shape[-1], lu), xp.diagonal(lu, 0, -2, -1)
+    # A determinant may be out of range where its cofactors are not. Its least pivot then moves
+    # from it to the inverse.
+    limits, size = xp.finfo(sizes.dtype), abs(at.results[0])
+    is_moved = (size < limits.tiny) | (size > limits.max)
+    is_least = is_moved[..., None] & (steps == abs(diagonal).argmin(-1)[..., None])
+    others = composites.det(xp.where(diagonal_mask(at, lu) & is_least[..., None], 1, xp.triu(lu)))
+    factor = g * at.conj(xp.where((pivots != steps).sum(-1) % 2 == 1, -others, others))
+    pivot = xp.where(is_moved, xp.where(is_least, diagonal, 0).sum(-1), 1)
+    inverse = at.times(pivot, anyblas.getri(lu, pivots)[0])
+    return {"a": lambda: at.times(factor, conjugate_transpose(at, inverse))}
 
 
 @rule("slogdet", reads_results=True)
