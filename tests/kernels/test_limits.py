@@ -37,8 +37,10 @@ def test_every_kernel_fits(target, dtype):
     cl, place = pytest.importorskip("pyopencl"), open_named("opencl", "name")
     device, programs = Recorder(target), {}
     call_every_family(device, dtype)
-    for routine in (anyblas.getrf, anyblas.geqrf, anyblas.potrf) if dtype != H else ():
-        routine(device.array(dtype, 600, 600))
+    if dtype != H:
+        anyblas.getrf(device.array(dtype, 600, 600))
+        anyblas.geqrf(device.array(dtype, 600, 600))
+        anyblas.potrf(device.array(dtype, 600, 600), uplo="L")
     for launch in device.launches:
         source = WITHOUT_FLOAT64 * (not target.has_type(Z)) + source_of(launch.kernel)
         if source not in programs:

@@ -122,7 +122,12 @@ DEVICE void load_part(Part part, TEAM_PARAMETERS, const Member me, LOCAL Stage *
         }
         part[p][q] = conjugate_if(in_a ? a_layout.conjugated : b_layout.conjugated, x);
     }
-    if (STAGED) synchronize_group();  // Results will take the matrices' place.
+    // Results will take the matrices' place. CUDA's later barriers order global memory too.
+#if STAGED
+    synchronize_group();
+#elif !defined(__CUDACC__)
+    synchronize_group_globally();
+#endif
 }
 
 // Writes the solution, or without RHS the matrix, and the number of a step that has failed.
