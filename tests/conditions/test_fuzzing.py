@@ -91,7 +91,8 @@ def outcome_of(routine, given, stage, layout):
         complaint = str(error)
     else:
         stage.assert_unchanged(but=results or given.values())
-        return [anyblas.to_host(each) for each in results or given.values()]
+        found = (x if x is None else anyblas.to_host(x) for x in results or given.values())
+        return ENTRIES[routine.__name__].without_phases(found)
     assert complaint.startswith(f"{routine.__name__}: "), complaint
     stage.assert_unchanged()
     return None

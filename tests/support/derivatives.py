@@ -51,11 +51,11 @@ class Case:
         return call
 
     def without_phases(self, results):
-        return results if ENTRIES[self.name].is_unique else [*map(abs, results)]
+        return ENTRIES[self.name].without_phases(results)
 
     def determined(self, results):
         """What is left of them once the signs or phases of their vectors are taken out."""
-        if ENTRIES[self.name].is_unique:
+        if not ENTRIES[self.name].arbitrary:
             return results
         vectors = [x for x in results if x.ndim == self.arrays["a"].ndim]
         both = [vectors[0] @ vectors[1]] if self.name == "gesvd" else []

@@ -4,7 +4,7 @@
 into all of them.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -53,8 +53,16 @@ class Entry(NamedTuple):
     #: Only a routine that has kernels of its own needs these.
     samples: tuple[Sample, ...] = ()
     types: Types = FLOATING_TYPES
-    #: Otherwise the signs or phases of its vectors are arbitrary.
-    is_unique: bool = True
+    #: The places of the results whose vectors have arbitrary signs or phases.
+    arbitrary: tuple[int, ...] = ()
+
+    def without_phases(self, results: Iterable[Any]) -> list[Any]:
+        """The results, less what may differ from device to device."""
+        return [
+            abs(each) if place in self.arbitrary else each
+            for place, each in enumerate(results)
+            if each is not None
+        ]
 
 
 def _large(n: int, **others: Any) -> Sample:
@@ -200,9 +208,11 @@ _ENTRIES = {
     "gbtrs": Entry("band_lu:n unswapped:n dense:n,nrhs", {"kl": 1, "ku": 0}, _SWEEPS, SOLVER_TYPES),
     "pbsv pbtrs": Entry("band:n dense:n,nrhs", _LOWER, types=SOLVER_TYPES),
     "pbtrf": Entry("band:n", _LOWER, _LINES[:1], SOLVER_TYPES),
-    "syev": Entry("spread:n,n", _LOWER, types=_REAL_SOLVER_TYPES, is_unique=False),
-    "heev": Entry("spread:n,n", _LOWER, _SPECTRA, SOLVER_TYPES, is_unique=False),
-    "gesvd": Entry("spread:m,n", {}, (*_SPECTRA[:3], Sample(3, 60)), SOLVER_TYPES, is_unique=False),
+    "syev": Entry("spread:n,n", _LOWER, types=_REAL_SOLVER_TYPES, arbitrary=(1,)),
+    "heev": Entry("spread:n,n", _LOWER, _SPECTRA, SOLVER_TYPES, arbitrary=(1,)),
+    "gesvd": Entry(
+        "spread:m,n", {}, (*_SPECTRA[:3], Sample(3, 60)), SOLVER_TYPES, arbitrary=(0, 2)
+    ),
     "gelss": Entry("spread:m,n dense:m,nrhs", {}, (Sample(3, 5), Sample(5, 3)), SOLVER_TYPES),
     "orgqr": Entry("dominant:m,n small:n", types=SOLVER_TYPES),
     "ungqr": Entry("dominant:m,n small:n", {}, _SYSTEMS[:2], SOLVER_TYPES),
@@ -307,9 +317,8 @@ class Example(NamedTuple):
     def comparable(self, results: Any) -> list[NDArray[Any]]:
         """Its results on the host, without what may differ from device to device."""
         listed = results if isinstance(results, tuple) else (results,)
-        found = [anyblas.to_host(each) for each in listed if each is not None]
-        entry = ENTRIES.get(self.routine.__name__)
-        return found if not entry or entry.is_unique else [*map(abs, found)]
+        entry = ENTRIES.get(self.routine.__name__, Entry(""))
+        return entry.without_phases(x if x is None else anyblas.to_host(x) for x in listed)
 
 
 def example_of(name: str, sample: Sample, dtype: DType = FLOAT64, seed: int = 0) -> Example:
