@@ -1,4 +1,4 @@
-"""Each family on operands whose lines are spread over about 2^32 elements. It needs 18 GB."""
+"""Each family on operands whose lines are spread over about 2^32 elements. It needs 20 GB."""
 
 import numpy as np
 import pytest
@@ -11,9 +11,9 @@ from tests.support.reference import S
 
 pytestmark = pytest.mark.xdist_group("much memory")
 
-SPAN = (1 << 32) + (1 << 26)
+SPAN = (1 << 32) + (1 << 29)
 #: The elements that each array may take of every line.
-SLOT = 1 << 11
+SLOT = 1 << 17
 LINE = 8 * SLOT
 
 
@@ -36,6 +36,7 @@ def spread(pool, slot, values, axis):
         return anyblas.to_device(values, kit.device)
     axis %= len(shape)
     line = np.ascontiguousarray(values.take(-1, axis))
+    assert line.size <= SLOT
     pitch = SPAN // (shape[axis] - 1) // LINE * LINE * S.itemsize
     strides = line.strides[: len(shape) - 1]
     start = slot * SLOT * S.itemsize
