@@ -14,7 +14,7 @@ from anyblas._core.types import DType
 from anyblas._devices.device import Accelerator
 from anyblas._tools.bench.cases import CORE, TYPES, Case, all_cases
 from anyblas._tools.bench.subject import tolerance
-from anyblas._tools.catalogue import Sample, example_of, layouts_of, samples_for
+from anyblas._tools.catalogue import ENTRIES, Sample, example_of, layouts_of, samples_for
 from anyblas._tools.tuner import trials
 from anyblas._tools.workers import Failure, Workers
 from anyblas._tuning import saved
@@ -100,7 +100,10 @@ def check_case(device: str, case: AnyCase) -> None:
     longest = max(max(each.shape, default=1) for each in example.operands)
     allowed = tolerance(Case("", case.routine, case.letter, (longest,)))
     for found, expected in pairs:
-        if not (error := abs(found - expected).max()) <= allowed * abs(expected).max():
+        # A vector's error is the matrix's over the gap between values, here 1/n of the largest.
+        are_vectors = ENTRIES[case.routine].arbitrary and found.ndim == example.operands[0].ndim
+        scale = abs(expected).max() * (case.sample.n if are_vectors else 1)
+        if not (error := abs(found - expected).max()) <= allowed * scale:
             raise ArithmeticError(f"a result differs from the host's by {error:.1e}")
 
 
