@@ -18,7 +18,9 @@ LAYOUTS = {
 @pytest.mark.parametrize("dtype", BLAS_TYPES)
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(
-    "sizes", [(3, 1, 3), (1, 5, 2), (4, 5, 6), (20, 1, 17), (9, 8, 7)], ids=str
+    "sizes",
+    [(3, 1, 3), (1, 5, 2), (4, 5, 6), (20, 1, 17), (9, 8, 7), (1, 1, 23), (1, 1, 99), (1, 1, 600)],
+    ids=str,
 )
 def test_long_batches_of_small_products(dtype, layout, sizes):
     m, n, k = sizes

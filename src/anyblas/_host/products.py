@@ -115,6 +115,9 @@ def _suits_einsum(a: Operand, b: Operand) -> bool:
     (rows, depth), columns = a.shape[-2:], b.shape[-1]
     has_vector = min(rows, columns) == 1
     is_batch_last = a.strides[-3] == b.strides[-3] == a.dtype.itemsize
+    if rows == columns == 1:
+        is_short = summation.is_short(a.dtype, depth)
+        return is_short or (is_batch_last and not summation.drifts(a.dtype, depth))
     if has_vector and is_batch_last:
         return max(rows, columns, depth) <= _SMALL
     return (has_vector or is_batch_last) and max(rows, columns, depth) <= _TINY

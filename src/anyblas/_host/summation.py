@@ -30,7 +30,7 @@ _LEVEL_1_BLOCK_BYTES = 128 * SERIAL_BLOCK
 _LEAST_BLOCKED_RESULT = 1 << 11
 _GEMM_BLOCK = 64 * SERIAL_BLOCK
 #: A shorter dot product costs less than the call to the BLAS.
-_BLAS_TERMS = 16
+_BLAS_TERMS = {FLOAT32: 48, FLOAT64: 24, COMPLEX64: 8, COMPLEX128: 16}
 #: Strided lines are folded from this length.
 _FOLDED_TERMS = 16 * SERIAL_BLOCK
 #: Blocks are taken in groups of about this many elements, which keeps the temporaries small.
@@ -40,6 +40,11 @@ _GROUP = 1 << 21
 def drifts(dtype: DType, terms: int, block: int = SERIAL_BLOCK) -> bool:
     """Whether a sum must be cut into blocks."""
     return terms > WHOLE_BLOCKS * block and dtype in WIDER
+
+
+def is_short(dtype: DType, terms: int) -> bool:
+    """Whether einsum is faster than the BLAS for each dot product of a batch."""
+    return terms < _BLAS_TERMS[dtype]
 
 
 def _level_1_block(*vectors: Values) -> int:
@@ -125,7 +130,7 @@ def total(x: Values) -> Any:
 
 def dot(x: Values, y: Values, *, conjugates_x: bool = False) -> Any:
     """The dot product along the last axis."""
-    if not conjugates_x and (x.shape[-1] < _BLAS_TERMS or is_interleaved(x)):
+    if not conjugates_x and (is_short(x.dtype, x.shape[-1]) or is_interleaved(x)):
         return _folded(partial(np.einsum, "...i,...i->..."), x, y)
     return _in_blocks(np.vecdot if conjugates_x else _dotu, _level_1_block(x, y), x, y)
 
