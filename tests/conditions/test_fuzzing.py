@@ -19,7 +19,7 @@ import anyblas
 from anyblas import clblast, cublas
 from anyblas.cublas import legacy
 from tests.support import clblast_calls, cublas_calls
-from tests.support.catalogue import ENTRIES, as_tuple, assert_agree, call_of
+from tests.support.catalogue import ENTRIES, as_tuple, assert_agree, call_of, comparable
 from tests.support.kits import has_device, has_float64, open_kit
 from tests.support.reference import C, D, H, S, Z
 from tests.support.stage import Layout, Stage
@@ -91,8 +91,7 @@ def outcome_of(routine, given, stage, layout):
         complaint = str(error)
     else:
         stage.assert_unchanged(but=results or given.values())
-        found = (x if x is None else anyblas.to_host(x) for x in results or given.values())
-        return ENTRIES[routine.__name__].without_phases(found)
+        return comparable(routine, results or given.values())
     assert complaint.startswith(f"{routine.__name__}: "), complaint
     stage.assert_unchanged()
     return None

@@ -3,7 +3,7 @@
 import ml_dtypes
 import numpy as np
 
-from anyblas._tools.catalogue import ENTRIES, Example, Sample, example_of
+from anyblas._tools.catalogue import ENTRIES, Example, Sample, comparable, example_of
 from tests.support.reference import D, accumulator, exact
 
 #: Between them, these reach each kernel but that of swap, which has no result.
@@ -49,6 +49,6 @@ def assert_agree(found, expected, name="", terms=0, scale=1):
 def assert_as_on_host(results, call):
     routine, (first, *_), _ = call
     terms = first.shape[-1] if first.ndim else 0
-    results = Example(*call).comparable((*results,))
+    results = comparable(routine, results)
     for found, expected in zip(results, results_on("host", *call), strict=True):
         assert_agree(found, expected, routine.__name__, terms, _largest(first))

@@ -312,13 +312,13 @@ class Example(NamedTuple):
         results = self.routine(*there, **self.keywords)
         if results is None:
             results = tuple(there)
-        return self.comparable(results)
+        return comparable(self.routine, results if isinstance(results, tuple) else (results,))
 
-    def comparable(self, results: Any) -> list[NDArray[Any]]:
-        """Its results on the host, without what may differ from device to device."""
-        listed = results if isinstance(results, tuple) else (results,)
-        entry = ENTRIES.get(self.routine.__name__, Entry(""))
-        return entry.without_phases(x if x is None else anyblas.to_host(x) for x in listed)
+
+def comparable(routine: Callable[..., Any], results: Iterable[Any]) -> list[NDArray[Any]]:
+    """A routine's results on the host, without what may differ from device to device."""
+    entry = ENTRIES.get(routine.__name__, Entry(""))
+    return entry.without_phases(x if x is None else anyblas.to_host(x) for x in results)
 
 
 def example_of(name: str, sample: Sample, dtype: DType = FLOAT64, seed: int = 0) -> Example:
