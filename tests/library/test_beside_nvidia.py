@@ -49,7 +49,9 @@ def test_a_program_from_nvcc(tmp_path):
         assert {*re.findall(r"cublas(\w+) +taken", report)} == taken
 
 
-@pytest.mark.parametrize(("library", "text"), [("cupy", CUPY), ("torch", TORCH)], ids=["cupy", "torch"])
+@pytest.mark.parametrize(
+    ("library", "text"), [("cupy", CUPY), ("torch", TORCH)], ids=["cupy", "torch"]
+)
 def test_a_script(library, text, tmp_path):
     if not find_spec(library):
         pytest.skip(f"needs {library}")

@@ -157,6 +157,20 @@ def test_the_factors_are_lapacks(any_stage, dtype, kl, ku):
 
 
 @over_types(S, Z)
+@pytest.mark.parametrize(("kl", "ku", "k"), [(4, 4, 1), (1, 7, 3), (16, 16, 1), (32, 20, 2)])
+def test_dozens_of_bands(any_stage, dtype, kl, ku, k):
+    stage = any_stage
+    for n in (3, 77):
+        ab, b = general(stage, dtype, (11,), n, kl, ku), stage.normal(dtype, 11, n, k)
+        x, _ = stage.collect(anyblas.gbsv(stage.put(ab), stage.put(b), kl=kl, ku=ku))
+        assert_solves(ab, ku, x, b)
+        for uplo in "LU":
+            stored, whole = positive(stage, dtype, (11,), n, kl, uplo)
+            x, _ = stage.collect(anyblas.pbsv(stage.put(stored), stage.put(b), uplo=uplo))
+            assert_solves(whole, kl, x, b)
+
+
+@over_types(S, Z)
 @pytest.mark.parametrize("layout", [Layout(), Layout(batch_fastest=True)], ids=["along", "across"])
 @pytest.mark.parametrize("n", [96, 97, 256, 257, 2049, 20_000])
 @pytest.mark.parametrize("k", [1, 2])

@@ -126,6 +126,7 @@ _SPECTRA = (
     _large(400, batch=(2,)),
 )
 _LINES = Sample(9, batch=(21,)), Sample(600, batch=(2,)), _large(40, nrhs=40_000)
+_BANDED = Sample(45, nrhs=1, bands=9, batch=(3,), keywords={"ku": 6})
 _SWEEPS = (
     Sample(40, keywords={"trans": "C"}),
     Sample(140, bands=261, keywords={"kl": 130}),
@@ -203,10 +204,11 @@ _ENTRIES = {
     "geqrf": Entry("dominant:m,n", {}, _TALL + _PANELS, SOLVER_TYPES),
     "gels": Entry("dominant:m,n dense:m,nrhs", {}, _SYSTEMS + _TALL, SOLVER_TYPES),
     "gtsv": Entry("beside:n heavy:n beside:n dense:n,nrhs", {}, _LINES, SOLVER_TYPES),
-    "gbsv": Entry("band:n dense:n,nrhs", {"kl": 2, "ku": 0}, _LINES[1:2], SOLVER_TYPES),
+    "gbsv": Entry("band:n dense:n,nrhs", {"kl": 2, "ku": 0}, (_LINES[1], _BANDED), SOLVER_TYPES),
     "gbtrf": Entry("band:n", {"kl": 2, "ku": 0}, _LINES[:1], SOLVER_TYPES),
     "gbtrs": Entry("band_lu:n unswapped:n dense:n,nrhs", {"kl": 1, "ku": 0}, _SWEEPS, SOLVER_TYPES),
-    "pbsv pbtrs": Entry("band:n dense:n,nrhs", _LOWER, types=SOLVER_TYPES),
+    "pbsv": Entry("band:n dense:n,nrhs", _LOWER, _LINES[:1], SOLVER_TYPES),
+    "pbtrs": Entry("band:n dense:n,nrhs", _LOWER, types=SOLVER_TYPES),
     "pbtrf": Entry("band:n", _LOWER, _LINES[:1], SOLVER_TYPES),
     "syev": Entry("spread:n,n", _LOWER, types=_REAL_SOLVER_TYPES, arbitrary=(1,)),
     "heev": Entry("spread:n,n", _LOWER, _SPECTRA, SOLVER_TYPES, arbitrary=(1,)),

@@ -1,4 +1,4 @@
-"""Plans for band systems. Those of more than a few bands are factored, and then solved."""
+"""Plans for band systems. What no kernel can solve at once is factored, and then solved."""
 
 from dataclasses import replace
 from math import prod
@@ -21,6 +21,7 @@ from anyblas._families.band.operations import (
     BandSolve,
     TridiagonalSolve,
 )
+from anyblas._families.band.teams import solve_by_teams
 from anyblas._families.common.matrices import Matrix
 from anyblas._families.common.sizes import bits_to_cover, ceil_div, fitted_group_size
 from anyblas._families.common.staging import local_bytes_of
@@ -101,6 +102,10 @@ def plan_band_solve(solve: BandSolve, target: Target, workspace: Workspace) -> S
         diagonals = [_diagonal(each.ab, structure, shift) for shift in shifts]
         out, b = each.out.as_vector(), each.b.as_vector()
         yield from solve_narrow(out, diagonals, below, b, each.info, target, workspace)
+        return
+
+    if launch := solve_by_teams(solve, target, workspace):
+        yield launch
         return
 
     # Bands that lie outside the matrix are left out.

@@ -22,14 +22,19 @@ DEVICE void rotate(value *x, value *y, const Rotation by, const bool are_rows) {
     *y = multiply_add(s, first, scale_by_real(by.c, *y));
 }
 
+// It takes out the few roundings of rsqrt, which would add up over the rounds.
+DEVICE Rotation normalised(real c, value s) {
+    const real lack = (fma(-c, c, (real)1) - squared_modulus(s)) / 2;
+    const Rotation rotation = {add(s, scale_by_real(lack, s)), fma(lack, c, c)};
+    return rotation;
+}
+
 // The smaller rotation that makes [top corner; conj(corner) bottom] diagonal.
 DEVICE Rotation jacobi_rotation(real top, real bottom, value corner) {
     const real half_gap = (bottom - top) / 2, square = squared_modulus(corner);
-    const real ratio = 1 / (half_gap + copysign(sqrt(half_gap * half_gap + square), half_gap));
-    Rotation rotation;
-    rotation.c = 1 / sqrt(1 + square * ratio * ratio);
-    rotation.s = scale_by_real(rotation.c * ratio, corner);
-    return rotation;
+    const real ratio = copysign(rsqrt(half_gap * half_gap + square) / 2, half_gap);
+    const real cosine_squared = half_gap * ratio + (real)0.5, secant = rsqrt(cosine_squared);
+    return normalised(cosine_squared * secant, scale_by_real(ratio * secant, corner));
 }
 
 // x over its modulus, or 1 for zero.
@@ -58,8 +63,8 @@ DEVICE void singular_rotations(Rotation *left, Rotation *right, Block m) {
 
     const bool by_first = first > second;  // The smaller rotation keeps their order.
     const value kept = by_first ? m.a : m.d, other = by_first ? m.c : m.b, phase = phase_of(kept);
-    const real inverse = 1 / sqrt(squared_modulus(kept) + squared_modulus(other));
+    const real inverse = rsqrt(squared_modulus(kept) + squared_modulus(other));
     const value turned = scale_by_real(inverse, multiply(other, conjugate_if(true, phase)));
-    left->c = inverse * real_part(multiply(kept, conjugate_if(true, phase)));
-    left->s = by_first ? negate(conjugate_if(true, turned)) : turned;
+    *left = normalised(inverse * real_part(multiply(kept, conjugate_if(true, phase))),
+                       by_first ? negate(conjugate_if(true, turned)) : turned);
 }
