@@ -23,7 +23,6 @@ class Panel(NamedTuple):
     columns: int
     groups: int
     common: int
-    along_rows: bool
 
 
 @record
@@ -59,10 +58,10 @@ class PanelShape:
         groups = self.groups_for(rows, common)
         arguments: Arguments = {
             "batch": batch,
-            "panel": Panel(rows, columns, groups, common, out.is_along_rows),
+            "panel": Panel(rows, columns, groups, common),
             "out": batch.memory(out),
             "a": batch.memory(a),
         }
         constants |= {"GROUP_SIZE": self.group_size, "WIDTH": self.width, "SLAB": self.slab}
-        kernel = batch.kernel(file, **constants)
+        kernel = batch.kernel(file, ALONG_ROWS=out.is_along_rows, **constants)
         return Launch(kernel, batch.count * groups, self.group_size, arguments | more)

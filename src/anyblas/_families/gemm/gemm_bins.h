@@ -21,24 +21,32 @@ typedef int end_type;
 #define BIN_PARAMETERS , Bins bins, GLOBAL const end_type *ends, Layout ends_layout
 #define BIN_ARGUMENTS bins, ends, ends_layout, batch
 
-typedef struct { int64 index, start, size; } Bin;
+// `padded_start` counts the rows of the tiles before it.
+typedef struct { int64 index, start, size, padded_start; } Bin;
 
-// Finds a task's bin, and makes its rows and its depth count from the start of that.
-DEVICE Bin enter_bin(Task *task, const Bins bins, GLOBAL const end_type *ends, const Layout layout,
-                     const Batch batch) {
+DEVICE Bin first_bin() {
+    const Bin bin = {0, 0, 0, 0};
+    return bin;
+}
+
+// Finds a task's bin, and makes its rows and its depth count from the start of that. The search
+// goes on from `bin`, which an earlier task of the same item may have found.
+DEVICE Bin enter_bin(Task *task, Bin bin, const Bins bins, GLOBAL const end_type *ends,
+                     const Layout layout, const Batch batch) {
     const int height = TILE_M * CLUSTER;
     const int64 last = BINS == OF_ROWS ? bins.number : task->item % bins.number;
     ends += locate(layout, batch, task->item);
-    Bin bin = {0, 0, 0};
+    if (task->row < bin.padded_start) bin = first_bin();
     for (;; bin.index++, bin.start += bin.size) {
         const bool has_end = bin.index < bins.number;
         const int64 end = has_end ? ends[bin.index * layout.strides[0]] : bins.length;
         bin.size = larger(smaller(end, bins.length) - bin.start, 0);
-        if (bin.index == last || (BINS == OF_ROWS && task->row < bin.size)) break;
-        if (BINS == OF_ROWS) task->row -= (uint64)(bin.size + height - 1) / height * height;
+        if (bin.index == last || (BINS == OF_ROWS && task->row < bin.padded_start + bin.size)) break;
+        if (BINS == OF_ROWS) bin.padded_start += (uint64)(bin.size + height - 1) / height * height;
     }
+    task->row -= bin.padded_start;
     if (BINS == OF_DEPTH) task->depth = smaller(task->depth, bin.size);
-    if (bin.index == bins.number) task->depth = bin.index = 0;
+    if (bin.index == bins.number) task->depth = 0;
     return bin;
 }
 

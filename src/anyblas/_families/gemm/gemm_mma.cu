@@ -227,7 +227,7 @@ KERNEL void gemm_mma(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
     if (is_zero(read_scalar(alphas, alpha_scalar, batch, task.item))) task.depth = 0;
     a += locate(a_layout, batch, task.item), b += locate(b_layout, batch, task.item);
 #if BINS
-    const Bin bin = enter_bin(&task, BIN_ARGUMENTS);
+    const Bin bin = enter_bin(&task, first_bin(), BIN_ARGUMENTS);
     MOVE_TO(bin);
     if (BINS == OF_ROWS) extent.rows = bin.size;
     if (task.row >= extent.rows) return;

@@ -171,7 +171,7 @@ KERNEL void gemm_tiled(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
     // A bin or a mirror changes these copies. PoCL's threads share a struct parameter.
     int64 rows = extent.rows;
 #if BINS
-    const Bin bin = enter_bin(&task, BIN_ARGUMENTS);
+    const Bin bin = enter_bin(&task, first_bin(), BIN_ARGUMENTS);
     MOVE_TO(bin);
     if (BINS == OF_ROWS) rows = bin.size;
     if (task.row >= rows) task.depth = 0;

@@ -213,8 +213,8 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
     const int64 tasks = task_count(work, extent, batch);
 
 #if BINS
-    int bin_index = 0;
-    auto b_item_of = [&](const Task &) { return bin_index; };
+    Bin bin = first_bin();
+    auto b_item_of = [&](const Task &) { return (int)bin.index; };
 #else
     auto b_item_of = [](const Task &task) { return task.item; };
 #endif
@@ -222,9 +222,9 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
         for (int64 number = first_task; number < tasks; number += gridDim.x / CLUSTER) {
             Task task = clipped(task_of(number, work, triangle, extent, batch), triangle);
 #if BINS
-            const Bin bin = enter_bin(&task, BIN_ARGUMENTS);
+            bin = enter_bin(&task, bin, BIN_ARGUMENTS);
             if (task.row >= bin.size) continue;
-            task.row += bin.start, extent.rows = bin.start + bin.size, bin_index = bin.index;
+            task.row += bin.start, extent.rows = bin.start + bin.size;
 #endif
             task.row += rank * TILE_M;
             const bool skips = is_zero(read_scalar(alphas, alpha_scalar, batch, task.item));
