@@ -2,6 +2,8 @@
 //
 // Split-K cuts a long sum into slices. Then `out` is workspace with one matrix for each slice, the
 // sums are stored unscaled, and split_k.cl follows.
+//
+// A result of int8 holds the bytes of the sums modulo alpha. See ozaki.h.
 
 #include "common/layout.h"
 
@@ -54,11 +56,24 @@ DEVICE Epilogue open_epilogue(EPILOGUE_PARAMETERS, int64 item, int64 slice) {
     return epilogue;
 }
 
+#if OUTPUT == INT8
+// A sum of int8 products modulo a number below 257, from zero up.
+DEVICE uint residue_of(uint sum, uint modulus) {
+    modulus += !modulus;
+    const uint positive = sum + (1u << 31) / modulus * modulus;
+    const uint rest = positive - (uint)((uint64)positive * (~0u / modulus) >> 32) * modulus;
+    return min(rest, rest - modulus);
+}
+#endif
+
 // Every sum passes through here on its way out. `added` is c's element, as it is stored.
 //
 // A kernel may compile a shorter path that is not `general`. That serves where beta is zero, as
 // long as a zero alpha comes with a zero sum.
 DEVICE value apply_epilogue(const Epilogue epilogue, value sum, output added, const bool general) {
+#if OUTPUT == INT8
+    return residue_of(sum, epilogue.alpha);
+#endif
     if (!general) return scale(epilogue.alpha, sum);
     const value c = conjugate_if(epilogue.c_conjugated, from_output(added));
     return blend(epilogue.alpha, sum, epilogue.beta, c);

@@ -10,7 +10,7 @@ from anyblas._core.structure import Structure
 
 
 class MatrixProduct(Operation):
-    """out = alpha a b + beta c."""
+    """out = alpha a b + beta c. If `out` is int8, its bytes are a b modulo alpha."""
 
     IN_PLACE = ("c",)
 

@@ -27,6 +27,9 @@
 #endif
 REQUIRE(the_planner_knows_the_moduli, PLANES == (IS_COMPLEX ? 30 : 14));
 
+// In the guard and the join, each thread takes a column of so many elements.
+#define ROWS 4
+
 typedef struct { int modulus, root, weight; } Plane;
 
 DEVICE Plane plane_at(const int index) {

@@ -1,7 +1,8 @@
 """Plans for `precision="ozaki"`. See ozaki.h.
 
 The guard goes over all the blocks of the result first. Then the IEEE product and the emulation are
-both launched, and for each item one of them has a zero alpha, and so reads nothing.
+both launched, and for each item one of them has a zero alpha, and so reads nothing. The alphas of
+the planes' products are their moduli.
 """
 
 from collections.abc import Callable
@@ -23,7 +24,7 @@ from anyblas._families.gemm.operations import MatrixProduct
 from anyblas._families.gemm.tiles import fastest_tiles
 from anyblas._families.gemm.tilings import LAUNCH_NS, MEMORY_RATE
 from anyblas._families.level1.elementwise import thread_per_item
-from anyblas._families.level1.operations import Convert, Reduce, Reduction
+from anyblas._families.level1.operations import Reduce, Reduction
 from anyblas._families.planning import Steps
 
 _PLANES = {FLOAT64: 14, COMPLEX128: 30}
@@ -31,8 +32,8 @@ _PLANES = {FLOAT64: 14, COMPLEX128: 30}
 _DEEPEST = 1 << 17
 #: A line's root mean square becomes a magnitude from half of this up to this.
 _MAGNITUDE_SCALE = 64
-#: See ozaki_split.cl and ozaki_guard.cl.
-_RUN, _GUARDED_ROWS = 8, 8
+#: See ozaki_split.cl and ozaki.h.
+_RUN, _ROWS = 8, 4
 #: The real multiply-adds in a nanosecond, on a unit whose float64 is not known to be fast.
 _SLOW_FLOAT64_RATE = 4
 #: The share of the IEEE product's time that the guard may take, since it may be in vain.
@@ -71,7 +72,7 @@ def _cut(size: int, most: int) -> list[range]:
 def _blocks(epilogue: Epilogue, factors: Factors, target: Target) -> list[list[range]]:
     """The rows and the columns of the blocks, which bound the workspace."""
     a, tuning = factors.a, _tuning.parameters(target, factors.a.dtype, "ozaki")
-    line_bytes = epilogue.batch.count * _PLANES[a.dtype] * max(a.shape[-1], 4 * tuning["rows"])
+    line_bytes = epilogue.batch.count * _PLANES[a.dtype] * max(a.shape[-1], tuning["rows"])
     widest = max(
         1, min(tuning["plane_bytes"], (target.largest_allocation or 1 << 62) // 2) // line_bytes
     )
@@ -99,7 +100,7 @@ def _is_faster(epilogue: Epilogue, factors: Factors, target: Target) -> bool:
     elements, product = depth * (rows * len(across) + columns), made * depth / int8_rate
     launching = 3 * len(down) * len(across) * LAUNCH_NS * target.units / epilogue.batch.count
     guard = product + (2 * elements * dtype.itemsize + 4 * made) / MEMORY_RATE + launching
-    moved = elements * (dtype.itemsize + planes) + made * (4 * planes + 2 * dtype.itemsize)
+    moved = elements * (dtype.itemsize + planes) + made * (2 * planes + 2 * dtype.itemsize)
     emulation, ieee = planes * product + moved / MEMORY_RATE + launching, wanted * depth / ieee_rate
     return guard + emulation < ieee and guard < _MOST_FOR_THE_GUARD * ieee
 
@@ -113,12 +114,14 @@ class Emulation:
         self._epilogue, self._batch, self._target = epilogue, epilogue.batch, target
         self._factors, self._blocks = (factors.a, factors.b), _blocks(epilogue, factors, target)
         items, depth = epilogue.batch.shape, factors.a.shape[-1]
-        self._emulates = workspace.dense(items, INT32)
+        self._refused = workspace.dense(items, INT32)
         self._ieee_alphas = workspace.dense(items, factors.a.dtype)
         self._norms = [workspace.dense(x.shape[:-1], FLOAT64) for x in self._factors]
         stack, sizes = (*items, _PLANES[factors.a.dtype]), [len(x[0]) for x in self._blocks]
         self._planes = [workspace.packed((*stack, size, depth), INT8) for size in sizes]
-        self._products = workspace.packed((*stack, *sizes), INT32)
+        self._moduli = workspace.dense(stack, INT32)
+        self._products = workspace.packed((*stack, *sizes), INT8)
+        self._bounds = workspace.packed((*items, 1, *sizes), INT32)
 
     @property
     def ieee_epilogue(self) -> Epilogue:
@@ -127,9 +130,15 @@ class Emulation:
     def guard(self) -> Steps:
         for norms, factor in zip(self._norms, self._factors, strict=True):
             yield Reduce(norms, Reduction.NORM, factor.stored())
-        yield from (cleared(self._ieee_alphas), cleared(self._emulates))
-        yield Convert(self._emulates, self._emulates, added=1)
+        yield cleared(self._refused)
         yield from self._over_blocks(self._guarding, of_magnitudes=True)
+        arguments: Arguments = {
+            "moduli": self._batch.memory(self._moduli),
+            "ieee_alphas": self._batch.memory(self._ieee_alphas),
+            "alphas": self._batch.value(self._epilogue.alpha),
+            "refused": self._batch.memory(self._refused),
+        }
+        yield self._launch("ozaki_guard", arguments, 1, entry="ozaki_choose")
 
     def emulate(self) -> Steps:
         return self._over_blocks(self._joining, of_magnitudes=False)
@@ -137,8 +146,8 @@ class Emulation:
     def _over_blocks(
         self, finish: Callable[[range, range], Launch], *, of_magnitudes: bool
     ) -> Steps:
-        planes, uplo = range(1 if of_magnitudes else self._products.shape[-3]), self._epilogue.uplo
-        alpha = self._emulates.inserted(self._emulates.rank, len(planes))
+        results = self._bounds if of_magnitudes else self._products
+        planes, uplo = range(results.shape[-3]), self._epilogue.uplo
         for across in self._blocks[1]:
             yield self._splitting(1, across, of_magnitudes=of_magnitudes)
             for rows in self._blocks[0]:
@@ -148,10 +157,10 @@ class Emulation:
                     continue
                 a = self._planes[0].part(-2, range(len(rows)))
                 b = self._planes[1].part(-2, range(start - across.start, stop - across.start))
-                out = self._products.block(range(len(rows)), range(stop - start))
-                out, a, b = (each.part(-3, planes) for each in (out, a, b))
+                out = results.block(range(len(rows)), range(stop - start))
+                a, b = a.part(-3, planes), b.part(-3, planes).transposed()
                 yield self._splitting(0, rows, of_magnitudes=of_magnitudes)
-                yield MatrixProduct(out, alpha, a, b.transposed(), 0, None)
+                yield MatrixProduct(out, 1 if of_magnitudes else self._moduli, a, b, 0, None)
                 yield finish(rows, range(start, stop))
 
     def _splitting(self, which: int, lines: range, *, of_magnitudes: bool) -> Launch:
@@ -162,7 +171,7 @@ class Emulation:
             "planes": memory(planes.first_along(-3)),
             "x": memory(self._factors[which].part(-2, lines)),
             "norms": memory(self._norms[which].part(-1, lines)),
-            "emulates": memory(self._emulates),
+            "refused": memory(self._refused),
         }
         threads = len(lines) * _RUN * ceil_div(depth, _RUN * _RUN)
         return self._launch("ozaki_split", arguments, threads, MAGNITUDES=of_magnitudes)
@@ -171,33 +180,32 @@ class Emulation:
         batch, depth, uplo = self._batch, self._factors[0].shape[-1], self._epilogue.uplo
         arguments: Arguments = {
             "work": Guard(len(rows), len(columns), depth, rows.start, columns.start, uplo),
-            "emulates": batch.memory(self._emulates),
-            "ieee_alphas": batch.memory(self._ieee_alphas),
-            "alphas": batch.value(self._epilogue.alpha),
-            "bounds": batch.memory(self._products.first_along(-3)),
+            "refused": batch.memory(self._refused),
+            "bounds": batch.memory(self._bounds.first_along(-3)),
             **self._norms_of(rows, columns),
         }
-        threads = ceil_div(len(rows), _GUARDED_ROWS) * len(columns)
-        return self._launch("ozaki_guard", arguments, threads)
+        return self._launch("ozaki_guard", arguments, ceil_div(len(rows), _ROWS) * len(columns))
 
     def _joining(self, rows: range, columns: range) -> Launch:
         epilogue, products = self._epilogue, self._products
         arguments: Arguments = {
             **replace(epilogue, c=epilogue.c and epilogue.out).arguments,
             "work": Join(len(rows), len(columns), rows.start, columns.start, products.steps[-3]),
-            "emulates": self._batch.memory(self._emulates),
+            "refused": self._batch.memory(self._refused),
             "products": self._batch.memory(products.first_along(-3)),
             **self._norms_of(rows, columns),
         }
-        return self._launch("ozaki_join", arguments, len(rows) * len(columns))
+        return self._launch("ozaki_join", arguments, ceil_div(len(rows), _ROWS) * len(columns))
 
     def _norms_of(self, rows: range, columns: range) -> Arguments:
         a, b = self._norms[0].part(-1, rows), self._norms[1].part(-1, columns)
         return {"a_norms": self._batch.memory(a), "b_norms": self._batch.memory(b)}
 
-    def _launch(self, entry: str, arguments: Arguments, threads: int, **constants: int) -> Launch:
+    def _launch(
+        self, name: str, arguments: Arguments, threads: int, entry: str = "", **constants: int
+    ) -> Launch:
         constants |= {"PLANES": self._products.shape[-3], "MAGNITUDE_SCALE": _MAGNITUDE_SCALE}
-        file = f"gemm/{entry}.cl"
+        file = f"gemm/{name}.cl"
         return thread_per_item(
-            file, entry, self._batch, self._target, arguments, threads, **constants
+            file, entry or name, self._batch, self._target, arguments, threads, **constants
         )

@@ -1,5 +1,5 @@
 // Decides for each item whether residues keep every element within k u (|A| |B|), the bound of the
-// IEEE product. Where not, `emulates` becomes 0, and the IEEE product gets its alpha.
+// IEEE product. Where not, it is `refused`.
 //
 // Take lines that are scaled to norms below 1. Rounding them to multiples of 2^-BITS moves a sum by
 // at most 2^-BITS sqrt(k), or sqrt(2) times that if they are complex. `bounds` is the product of
@@ -8,15 +8,10 @@
 
 #include "gemm/ozaki.h"
 
-// Each thread takes a column of so many.
-#define ROWS 8
-
 typedef struct { int64 rows, columns, depth, first_row, first_column, uplo; } Guard;
 
 KERNEL void ozaki_guard(LAUNCH_PARAMETERS, Batch batch, Guard work,
-                        GLOBAL int *emulates, Layout emulates_layout,
-                        GLOBAL value *ieee_alphas, Layout ieee_alphas_layout,
-                        GLOBAL const value *alphas, Scalar alpha_scalar,
+                        GLOBAL int *refused, Layout refused_layout,
                         GLOBAL const int *bounds, Layout bounds_layout, NORM_PARAMETERS) {
     int64 item = enter_group(first_group) * GROUP_SIZE + thread_index();
     const int64 j = take_digit(&item, work.columns);
@@ -36,9 +31,21 @@ KERNEL void ozaki_guard(LAUNCH_PARAMETERS, Batch batch, Guard work,
         const int bound = bounds[offset_in(bounds_layout, i, j)];
         holds = holds && is_moderate(a_norm) && (is_exact || bound >= least);
     }
-    if (holds) return;
-    // All the threads that come here write the same.
-    emulates[locate(emulates_layout, batch, item)] = 0;
+    if (!holds) refused[locate(refused_layout, batch, item)] = 1;
+}
+
+// Gives either the planes' products their moduli, or the IEEE product its alpha. The others get 0.
+KERNEL void ozaki_choose(LAUNCH_PARAMETERS, Batch batch, GLOBAL int *moduli, Layout moduli_layout,
+                         GLOBAL value *ieee_alphas, Layout ieee_alphas_layout,
+                         GLOBAL const value *alphas, Scalar alpha_scalar,
+                         GLOBAL const int *refused, Layout refused_layout) {
+    const int64 item = enter_group(first_group) * GROUP_SIZE + thread_index();
+    if (item >= batch.count) return;
+    const bool is_refused = refused[locate(refused_layout, batch, item)];
+    moduli += locate(moduli_layout, batch, item);
+#pragma unroll
+    for (int index = 0; index < PLANES; index++)
+        moduli[index] = is_refused ? 0 : plane_at(index).modulus;
     ieee_alphas[locate(ieee_alphas_layout, batch, item)] =
-        read_scalar(alphas, alpha_scalar, batch, item);
+        is_refused ? read_scalar(alphas, alpha_scalar, batch, item) : zero();
 }

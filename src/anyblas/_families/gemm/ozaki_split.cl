@@ -28,14 +28,14 @@ KERNEL void ozaki_split(LAUNCH_PARAMETERS, Batch batch, Split work,
                         GLOBAL signed char *planes, Layout planes_layout,
                         GLOBAL const value *x, Layout x_layout,
                         GLOBAL const double *norms, Layout norms_layout,
-                        GLOBAL const int *emulates, Layout emulates_layout) {
+                        GLOBAL const int *refused, Layout refused_layout) {
     int64 item = enter_group(first_group) * GROUP_SIZE + thread_index();
     int64 first = take_digit(&item, RUN) * RUN;
     const int64 line = take_digit(&item, work.lines);
     first += take_digit(&item, (work.depth + RUN * RUN - 1) / (RUN * RUN)) * RUN * RUN;
     if (item >= batch.count || first >= work.depth) return;
     const double norm = norm_at(norms, norms_layout, batch, item, line);
-    if (!emulates[locate(emulates_layout, batch, item)] || !is_moderate(norm)) return;
+    if (refused[locate(refused_layout, batch, item)] || !is_moderate(norm)) return;
     x += locate(x_layout, batch, item) + offset_in(x_layout, line, first);
     planes += locate(planes_layout, batch, item) + offset_in(planes_layout, line, first);
     const double unit = ldexp(MAGNITUDES ? MAGNITUDE_SCALE * sqrt((double)work.depth) : 1,
