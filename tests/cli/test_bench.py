@@ -8,9 +8,18 @@ import pytest
 
 import anyblas
 from anyblas._devices.device import HOST
-from anyblas._tools.bench import accelerated, cases, everyday, solvers, tables, wall
+from anyblas._tools.bench import (
+    accelerated,
+    cases,
+    everyday,
+    operators,
+    rules,
+    solvers,
+    tables,
+    wall,
+)
 from anyblas._tools.bench.peers.peer import NoPeerError
-from anyblas._tools.bench.report import Measurement
+from anyblas._tools.bench.report import Measurement, Results, as_json
 from tests.support.command import output_of, run
 from tests.support.kits import has_device
 
@@ -131,7 +140,7 @@ def test_each_program_agrees_with_itself_unaccelerated(case, monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.setattr(accelerated, "median_times", lambda *_: (1, 1))
     count = 100 if case.routine == "regression" else 3
-    assert accelerated.measure(replace(case, sizes=(9,), count=count), HOST).correct
+    assert accelerated.measure(replace(case, sizes=(9, 9, 2), count=count), HOST).correct
 
 
 @pytest.mark.parametrize(("name", "shown"), [("potrf", "cholesky"), ("gram", "gram")])
@@ -148,6 +157,23 @@ def test_the_page_of_times_is_made_from_the_results():
     docs = Path(__file__).parents[2] / "docs"
     results = json.loads((docs / "results.json").read_text(encoding="utf-8"))
     assert tables.page(results) == (docs / "times.md").read_text(encoding="utf-8")
+
+
+def test_a_rule_needs_a_gain_at_every_corner_and_all_larger_batches():
+    def ratio(case):
+        order = case.sizes[0]
+        is_lost = order > 128 or (order == 2 and case.count < 10_000)
+        return 1.1 if is_lost else 2.0 if case.letter == "S" else 1.5
+
+    own = [x for x in operators.cases() if x.routine == "inv" and x.letter != "Z"]
+    measured = [Measurement(x, 1, ratio(x), None, None, 0, True) for x in own]
+    found = rules.rules_from(as_json(Results("cuda:0", "H100", "PyTorch", measured)))
+    assert {x[:2] + x[-1:] for x in found} == {(("inv",), ("float32", "float64"), 1.5)}
+    assert [(x.rows, x.columns, x.least_elements) for x in found] == [
+        ((2, 8), (2, 8), 1 << 18),
+        ((8, 32), (8, 32), 1 << 13),
+        ((32, 128), (32, 128), 1 << 13),
+    ]
 
 
 def test_a_seed_decides_the_everyday_sizes():

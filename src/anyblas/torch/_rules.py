@@ -40,6 +40,7 @@ def why_slower(
     fitting = [x for x in rules if all(x[axis][0] <= sizes[axis] <= x[axis][1] for axis in sizes)]
     if not fitting:
         return "no gain is measured for matrices of its shape"
-    if all(count * rows * columns < x["least_elements"] for x in fitting):
+    elements = count * max(rows * columns, rows * sides, columns * sides)
+    if all(elements < x["least_elements"] for x in fitting):
         return "no gain is measured for so little work"
     return ""

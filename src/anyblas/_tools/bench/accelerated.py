@@ -11,18 +11,18 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
-from itertools import product
 from typing import Any
 
 from anyblas._core.errors import DeviceError
 from anyblas._devices.device import HOST, Place
+from anyblas._tools.bench import operators
 from anyblas._tools.bench.cases import Case, require_among
 from anyblas._tools.bench.pytorch import require_cuda
 from anyblas._tools.bench.report import Measurement, Results
 from anyblas._tools.bench.runner import model_of
 from anyblas._tools.bench.wall import largest_difference, median_times
 
-PROGRAMS, OPERATORS = GROUPS = "programs", "operators"
+PROGRAMS, OPERATORS = GROUPS = "programs", operators.GROUP
 #: Each program's size.
 _PROGRAMS = {
     "kalman": 100_000,
@@ -34,37 +34,14 @@ _PROGRAMS = {
     "regression": 2_000_000,
     "transformer": 64,
 }
-#: Each takes PyTorch, positive definite matrices, and one right-hand side for each.
-_OPERATORS: dict[str, Callable[[Any, Any, Any], Callable[[], Any]]] = {
-    "solve": lambda t, a, b: lambda: t.linalg.solve(a, b),
-    "inv": lambda t, a, b: lambda: t.linalg.inv(a),
-    "slogdet": lambda t, a, b: lambda: t.linalg.slogdet(a).logabsdet,
-    "lu_factor": lambda t, a, b: lambda: t.linalg.lu_factor(a).LU,
-    "lu_solve": lambda t, a, b: partial(t.linalg.lu_solve, *t.linalg.lu_factor(a), b),
-    "cholesky": lambda t, a, b: lambda: t.linalg.cholesky(a),
-    "cholesky_solve": lambda t, a, b: partial(t.cholesky_solve, b, a.tril()),
-    "cholesky_inverse": lambda t, a, b: partial(t.cholesky_inverse, a.tril()),
-    "solve_triangular": lambda t, a, b: lambda: t.linalg.solve_triangular(a, b, upper=False),
-    "qr": lambda t, a, b: lambda: t.linalg.qr(a).R,
-    "lstsq": lambda t, a, b: lambda: t.linalg.lstsq(a, b, driver="gels").solution,
-    "eigh": lambda t, a, b: lambda: t.linalg.eigh(a).eigenvalues,
-    "svd": lambda t, a, b: lambda: t.linalg.svd(a).S,
-    "bmm": lambda t, a, b: lambda: a @ a,
-}
-_ORDERS, _ELEMENTS = (3, 12, 48, 128, 1024), (1 << 14, 1 << 20)
 _HOST_SHRINKING = 64
-#: PyTorch's eigh fails on a GPU for much larger batches.
-_MOST_EIGH = 16384
 
 
 def cases() -> Iterator[Case]:
     for name, size in _PROGRAMS.items():
         if name != "gpytorch" or find_spec(name):
             yield Case(PROGRAMS, name, "S", (), count=size)
-    for name, letter, order in product(_OPERATORS, "SD", _ORDERS):
-        most = _MOST_EIGH if name == "eigh" else max(_ELEMENTS)
-        for count in sorted({min(max(1, elements // order**2), most) for elements in _ELEMENTS}):
-            yield Case(OPERATORS, name, letter, (order,), count=count)
+    yield from operators.cases()
 
 
 def _program(case: Case, torch: Any) -> Callable[[], tuple[Any, ...]]:
@@ -72,16 +49,14 @@ def _program(case: Case, torch: Any) -> Callable[[], tuple[Any, ...]]:
         programs = import_module("anyblas._tools.bench.programs")
         program: Callable[[], tuple[Any, ...]] = getattr(programs, case.routine)(case.count)
         return program
-    (order,), dtype = case.sizes, getattr(torch, case.dtype.name)
-    a, b = (torch.randn(case.count, order, columns, dtype=dtype) for columns in (order, 1))
-    call = _OPERATORS[case.routine](torch, (a + a.mT) / (8 * order) + 2 * torch.eye(order), b)
+    call = operators.call_of(case, torch)
     return lambda: (call(),)
 
 
 def measure(case: Case, place: Place, *, force: bool = False) -> Measurement:
     torch, takeover = import_module("torch"), import_module("anyblas.torch._takeover")
     device = torch.device("cpu" if place is HOST else place.name)
-    settings = takeover.Settings(device.type, False, force or place is HOST)
+    settings = takeover.Settings(device.type, case.routine == "mm", force or place is HOST)
     accelerate = partial(takeover.Acceleration, settings)
     torch.manual_seed(0)
     with device:
@@ -108,7 +83,7 @@ def measure_accelerated(
     chosen = [
         replace(case, count=max(1, case.count // _HOST_SHRINKING)) if place is HOST else case
         for case in every
-        if case.routine in (names or [case.routine]) and case.letter in (letters or "SD")
+        if case.routine in (names or [case.routine]) and case.letter in (letters or [case.letter])
     ]
     measurements = [measure(case, place, force=force) for case in chosen]
     taken = "with every call taken" if force or place is HOST else "under the rules"

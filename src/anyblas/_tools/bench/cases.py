@@ -47,7 +47,7 @@ class Case:
     @property
     def shape(self) -> str:
         is_product = self.routine in ("gemv", "gemm") and self.count == 1
-        if is_product or self.group.startswith(("everyday", "solvers", "products")):
+        if is_product or self.group.startswith(("everyday", "solvers", "products", "operators")):
             sizes = "x".join(map(str, self.sizes))
         else:
             sizes = " ".join(f"{name}={size}" for name, size in zip("nk", self.sizes, strict=False))

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import anyblas
+from anyblas import cublas
 from anyblas._core.errors import DeviceError
 from anyblas._devices.device import Accelerator, Place
 from anyblas._tools.bench.cases import Case
@@ -22,6 +23,7 @@ _SIZE = 32
 _CALLS, _RUNS = 200, 25
 #: A size grows through these, as a sequence's length or a Krylov basis does. Each is timed once.
 _GROWING = range(300, 1500, 3)
+_ONE, _ZERO = np.ones(1, np.float32), np.zeros(1, np.float32)
 
 Call = Callable[[], Any]
 
@@ -67,6 +69,35 @@ def _into_cupy_arrays(
     }
 
 
+def _with_gradients(a: Any) -> dict[str, _Pair]:
+    return {"syrk": _Pair(lambda: anyblas.syrk(a).data, lambda: (a @ a.T).data)}
+
+
+def _c_style(cupy: Any, a: Any, b: Any, c: Any, x: Any, y: Any, *_: Any) -> dict[str, _Pair]:
+    """The peer is CuPy's own thin binding of cuBLAS, whose scalars go by address."""
+    theirs, handle = import_module("cupy_backends.cuda.libs.cublas"), cublas.cublasCreate()
+    their_handle, n = cupy.cuda.device.get_cublas_handle(), _SIZE
+    pa, pb, pc, px, py = (each.data.ptr for each in (a, b, c, x, y))
+
+    def pair(ours: Any, peers: Any, out: Any, arguments: Callable[..., Any]) -> _Pair:
+        by_address = arguments(_ONE.ctypes.data, _ZERO.ctypes.data)
+        calls = (
+            partial(ours, handle, *arguments(1.0, 0.0)),
+            partial(peers, their_handle, *by_address),
+        )
+        return _Pair(*calls, out)
+
+    return {
+        "axpy": pair(cublas.cublasSaxpy, theirs.saxpy, y, lambda one, _: (n, one, px, 1, py, 1)),
+        "gemm": pair(
+            cublas.cublasSgemm,
+            theirs.sgemm,
+            c,
+            lambda one, zero: (0, 0, n, n, n, one, pa, n, pb, n, zero, pc, n),
+        ),
+    }
+
+
 def _to_new_results(library: Any, upload: Callable[[Any], Any], n: int) -> dict[str, _Pair]:
     """Calls in which one size is n."""
     random = np.random.default_rng(n)
@@ -104,13 +135,16 @@ def _measure_beside(library: Any, place: Accelerator) -> Iterator[Measurement]:
     if name == "torch":
         upload = partial(library.tensor, device=place.name)
         given = _into_tensors(library, *_operands(upload))
+        own = "gradient", _with_gradients(_operands(upload)[0].requires_grad_())
     else:
         library.cuda.Device(place.index).use()
         upload = library.array
         given = _into_cupy_arrays(library, *_operands(partial(upload, order="F")))
+        own = "c-style", _c_style(library, *_operands(partial(upload, order="F")))
     for group, pairs in (
         ("overhead", given),
         ("new-result", _to_new_results(library, upload, _SIZE)),
+        own,
     ):
         for routine, pair in pairs.items():
             case = Case(f"{group}-{name}", routine, "S", (_SIZE,))

@@ -40,6 +40,8 @@ ALIASES = {
 }
 _BATCHES = {3: 262_144, 8: 65_536, 16: 16_384, 32: 4096, 64: 1024, 128: 256}
 _TALL = 1 << 20, 64
+#: These take a batch one matrix at a time, which takes seconds where JAX takes milliseconds.
+_LOOPING = {"qr": ("torch", "cupy"), "eigh": ("torch",)}
 
 _Call = Callable[[], Any]
 
@@ -176,10 +178,13 @@ def measure(case: Case, place: Place) -> Measurement:
     if case.group.startswith(bands.GROUP):
         return bands.measure(case, place)
     operands, calls = _operands(case), list[_Call]()
-    for library in (_library(name, place) for name in _libraries(case, place)):
+    names = _libraries(case, place)
+    for library in (_library(name, place) for name in names):
         arrays = [*map(library.array, operands)]
         if not calls:
             calls.append(_call(case, library, anyblas.linalg, arrays))
+        if "jax" in names and library.name in _LOOPING.get(case.routine, ()) and case.count > 256:
+            continue
         # Some peers fail on large batches. NumPy can then check a result, but not a gradient.
         with nullcontext() if _has_gradient(case) else suppress(RuntimeError):
             theirs = _call(case, library, library.linalg, arrays)
