@@ -68,6 +68,7 @@ class ShapeClass(NamedTuple):
 
 
 def classes() -> Iterator[ShapeClass]:
+    sides: tuple[Span, ...]
     for names, orders, sides in (
         ("inv det slogdet lu_factor cholesky cholesky_inverse", _ORDERS, _ONE),
         ("solve lu_solve cholesky_solve solve_triangular", _ORDERS, _SIDES),
