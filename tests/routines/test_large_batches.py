@@ -70,6 +70,26 @@ def test_gemm(device, dtype, n, layout, monkeypatch):
         assert_equal(stage.collect(out, out), expected)
 
 
+@over_orders(S, Z, H, D, C)
+def test_products_with_a_triangle(device, dtype, n, layout):
+    """The sums are exact, so they must equal the host's."""
+    stage = Stage(open_kit(device))
+    a, b, c = stage.integers(dtype, 3, LARGE_BATCH, n, n, most=1)
+    lower = np.where(np.tri(n, dtype=bool), a, dtype.type(np.nan))
+    added = {"alpha": 2, "beta": -1}
+    for routine, operands, flags in (
+        (anyblas.trmm, (lower, b), {"uplo": "L", "unit_diagonal": True}),
+        (anyblas.trmm, (lower.mT, b), {"uplo": "U", "side": "R", "trans": "C"}),
+        (anyblas.hemm, (lower, b, c), {"uplo": "L", **added}),
+        (anyblas.symm, (lower, b), {"uplo": "L", "side": "R"}),
+        (anyblas.herk, (a,), {}),
+        (anyblas.gemmt, (a, b, c), {"uplo": "U", **added}),
+        (anyblas.her2k, (a, b, c), {"uplo": "L", **added}),
+    ):
+        found = routine(*(stage.put(x, layout) for x in operands), **flags)
+        assert_equal(stage.collect(found), routine(*operands, **flags))
+
+
 @over_orders(C, B, D, S, Z, H, D)
 def test_trsm(device, dtype, n, layout):
     for uplo, trans, sides, unit in (("L", "N", n, False), ("L", "C", 3, True)):

@@ -106,10 +106,11 @@ _MATRIX_MATRIX = (
     *(_large(1000, keywords={"precision": each}) for each in ("tf32x3", "3m")),
 )
 _GROUPED = Sample(24, 75, 40), _large(264, m=1500, k=200)
-_RANK_K = Sample(35, k=24), _large(520, k=24), _large(1200)
+_RANK_K = Sample(35, k=24), Sample(3, batch=(257,)), _large(520, k=24), _large(1200)
 _STRUCTURED = (
     *(Sample(n, nrhs=nrhs, is_large=n > 500) for n in (35, 520) for nrhs in (2, 24)),
     _large(1200, nrhs=1200, keywords=_UPPER),
+    Sample(3, nrhs=3, batch=(257,)),
 )
 _SYSTEMS = (
     Sample(3, batch=(257,)),

@@ -45,7 +45,7 @@ DEVICE value pass_along(GLOBAL value *row, int64 across, int i, int first, int n
 // `vectors` has two y's, and then for each group two reflectors and w. Steps use each two in turn.
 // A reflector has its tau in its first element, which no step needs.
 KERNEL void sytrd(LAUNCH_PARAMETERS, Batch batch, Tridiagonalisation work,
-                  GLOBAL value *a, Layout a_layout, GLOBAL value *vectors, Layout vectors_layout,
+                  GLOBAL value *vectors, Layout vectors_layout, GLOBAL value *a, Layout a_layout,
                   GLOBAL real *diagonal, Layout diagonal_layout,
                   GLOBAL real *beside, Layout beside_layout,
                   GLOBAL value *taus, Layout taus_layout) {

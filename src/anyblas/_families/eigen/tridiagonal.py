@@ -9,7 +9,8 @@ from anyblas._core.plan import Launch
 from anyblas._core.target import Target
 from anyblas._core.types import INT32, real_of
 from anyblas._core.workspace import Workspace
-from anyblas._families.common.sizes import ceil_div, fitted_group_size
+from anyblas._families.common.sizes import bits_to_cover, ceil_div, fitted_group_size
+from anyblas._families.common.staging import local_bytes_of
 from anyblas._families.eigen.operations import Eigen
 from anyblas._families.gemm.operations import MatrixProduct
 from anyblas._families.level1.elementwise import thread_per_item
@@ -20,6 +21,7 @@ from anyblas._families.qr.operations import QProduct
 #: The rows that stedc.cl needs, and the first three of the reals.
 _REALS, _INTEGERS = 10, 4
 _DIAGONAL, _BESIDE, _VALUES = range(3)
+_WARP = 32
 
 
 class Tridiagonalisation(NamedTuple):
@@ -54,8 +56,10 @@ class Spectrum:
         whole = workspace.packed((*batch.shape, order, order), batch.dtype).transposed()
         taus = workspace.dense((*batch.shape, order), batch.dtype)
         yield self._loading(whole)
+        memories = {"diagonal": self._row(_DIAGONAL), "beside": self._row(_BESIDE), "taus": taus}
+        parts: Arguments = {name: batch.memory(x) for name, x in {"a": whole, **memories}.items()}
         with workspace.scope():
-            yield from self._tridiagonalising(whole, taus)
+            yield from self._in_registers(parts) or self._tridiagonalising(parts)
         wanted = range(order - count, order)[:: -1 if self._embeds else 1]
         if vectors:
             with workspace.scope():
@@ -97,7 +101,27 @@ class Spectrum:
             batch.kernel("eigen/hermitian.cl", GROUP_SIZE=size), batch.count, size, arguments
         )
 
-    def _tridiagonalising(self, whole: Operand, taus: Operand) -> Steps:
+    def _in_registers(self, parts: Arguments) -> list[Launch]:
+        """The launch of sytrd_rows.cl, if a group can hold the matrix."""
+        batch, target = self._batch, self._target
+        tuning = _tuning.parameters(target, batch.dtype, "sytrd_rows")
+        order = max(_WARP, 1 << bits_to_cover(self._order, self._order))
+        layers = ceil_div(order * batch.dtype.itemsize, tuning["row_bytes"])
+        size = order * layers
+        room_bytes = (3 * size + 5 * order) * batch.dtype.itemsize
+        if size > fitted_group_size(tuning, target) or room_bytes > local_bytes_of(target):
+            return []
+        resident = tuning["group_size"] // size
+        kernel = batch.kernel(
+            "eigen/sytrd_rows.cl",
+            GROUP_SIZE=size,
+            RESIDENT_GROUPS=resident,
+            ORDER=order,
+            LAYERS=layers,
+        )
+        return [Launch(kernel, batch.count, size, {"batch": batch, "order": self._order, **parts})]
+
+    def _tridiagonalising(self, parts: Arguments) -> Steps:
         """Groups share each step while the rest is large, and the batch leaves units idle."""
         batch, order, target = self._batch, self._order, self._target
         tuning = _tuning.parameters(target, batch.dtype, "sytrd")
@@ -106,15 +130,8 @@ class Spectrum:
         groups = max(1, min(wanted, ceil_div(order, lanes)))
         shared_steps = max(0, order - tuning["largest_alone"]) if groups > 1 else 0
         rows = 2 + 3 * (groups if shared_steps else 1)
-        arguments: Arguments = {
-            "a": batch.memory(whole),
-            "vectors": batch.memory(
-                self._workspace.packed((*batch.shape, rows, order), batch.dtype)
-            ),
-            "diagonal": batch.memory(self._row(_DIAGONAL)),
-            "beside": batch.memory(self._row(_BESIDE)),
-            "taus": batch.memory(taus),
-        }
+        vectors = self._workspace.packed((*batch.shape, rows, order), batch.dtype)
+        arguments: Arguments = {"vectors": batch.memory(vectors), **parts}
         kernel = batch.kernel("eigen/sytrd.cl", GROUP_SIZE=size, LANES=lanes, LOADS=tuning["loads"])
         for k in range(shared_steps + 1):
             own = min(groups, ceil_div(order - k, lanes)) if k < shared_steps else 1

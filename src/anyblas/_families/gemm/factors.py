@@ -72,6 +72,9 @@ class Factors:
     scales: Scales | None = None
     binning: Binning | None = None
 
+    def triangle(self, at_once: int = 1) -> Triangle:
+        return Triangle(self.place, self.uplo, self.diagonal, self.mirrored, round=at_once)
+
     def transposed(self) -> Factors:
         place = {Triangular.A: Triangular.B, Triangular.B: Triangular.A}.get(self.place, self.place)
         return Factors(self.b, self.a, place, self.uplo, self.diagonal, self.mirrored)

@@ -51,6 +51,16 @@ DEVICE int64 task_digit(int64 *number, int64 size) {
 #endif
 }
 
+// A triangular result's tiles are numbered as a rectangle, each of whose rows holds a short row of
+// the lower triangle and then a long one.
+DEVICE void unfold(int64 *row, int64 *column, int uplo, int64 order, int64 columns) {
+    const int64 tiles = (order + TILE_N - 1) / TILE_N, short_length = *row + columns - tiles;
+    const bool is_short = *column < short_length;
+    const int64 i = is_short ? short_length - 1 : tiles - 1 - *row;
+    const int64 j = is_short ? *column : columns - 1 - *column;
+    *row = uplo > 0 ? i : j, *column = uplo > 0 ? j : i;
+}
+
 DEVICE Task task_of(int64 number, const GemmWork work, const Triangle triangle, const Extent extent,
                     const Batch batch) {
     const bool in_b = is_in(triangle, IN_B), in_factor = in_b || is_in(triangle, IN_A);

@@ -1,10 +1,12 @@
 // out = alpha a b + beta c, for a large batch of M by K and K by N matrices. `b` arrives
 // transposed. See staging.h.
 //
-// A team takes each product, and a thread PART_M by PART_N of its elements.
+// A team takes each product, and a thread PART_M by PART_N of its elements. A factor that is a
+// TRIANGLE is first made whole in its stage. A triangular result leaves element by element.
 
 #include "common/epilogue.h"
 #include "common/staging.h"
+#include "gemm/gemm_triangles.h"
 
 #define TEAM_ROWS ((M + PART_M - 1) / PART_M)
 #define TEAM_COLUMNS ((N + PART_N - 1) / PART_N)
@@ -22,7 +24,22 @@ DEVICE value factor_at(LOCAL const input *stage, const Staging staging, const La
     return interpret(layout, stage[staged_at(staging, item, i, k)]);
 }
 
-KERNEL void gemm_small(LAUNCH_PARAMETERS, EPILOGUE_PARAMETERS,
+// The whole group must call this.
+DEVICE void fill_in(LOCAL input *stage, const Staging staging, const Triangle triangle) {
+    for (uint e = thread_index(); e < ITEMS * K * K; e += GROUP_SIZE) {
+        const int item = e / (K * K), i = e / K % K, k = e % K;
+        if ((int)triangle.uplo * (i - k) > 0) continue;
+        const input mirror = stage[staged_at(staging, item, k, i)];
+        input x = triangle.mirrored ? mirror : zero_input();
+#if IS_COMPLEX
+        x = conjugate_if(triangle.diagonal == REAL_DIAGONAL, x);
+#endif
+        stage[staged_at(staging, item, i, k)] = i == k ? diagonal_element(triangle, mirror) : x;
+    }
+    synchronize_group();
+}
+
+KERNEL void gemm_small(LAUNCH_PARAMETERS, EPILOGUE_PARAMETERS, Triangle triangle,
                        GLOBAL const input *a, Layout a_layout,
                        GLOBAL const input *b, Layout b_layout) {
     SHARED ALIGNED(16) input as[ITEMS * STAGED_SIZE(M, K, A_ALONG_ROWS, A_GRAIN)];
@@ -36,9 +53,11 @@ KERNEL void gemm_small(LAUNCH_PARAMETERS, EPILOGUE_PARAMETERS,
         stage_in(as, a, a_layout, batch, first_item, a_staging);
         stage_in(bs, b, b_layout, batch, first_item, b_staging);
     }
-    if (!is_plain_zero(betas, beta_scalar))
+    if (TRIANGLE != IN_RESULT && !is_plain_zero(betas, beta_scalar))
         stage_in(outs, c, c_layout, batch, first_item, out_staging);
     await_stages();
+    if (TRIANGLE == IN_A) fill_in(as, a_staging, triangle);
+    if (TRIANGLE == IN_B) fill_in(bs, b_staging, triangle);
 
     const uint thread = thread_index();
     const int item = thread / TEAM;
@@ -64,7 +83,8 @@ KERNEL void gemm_small(LAUNCH_PARAMETERS, EPILOGUE_PARAMETERS,
             }
         }
         // Under a zero alpha the sums may be anything, so the full epilogue must drop them.
-        const bool is_plain = is_zero(epilogue.beta) && !is_zero(epilogue.alpha);
+        const bool is_plain =
+            TRIANGLE != IN_RESULT && is_zero(epilogue.beta) && !is_zero(epilogue.alpha);
 #pragma unroll
         for (int plain = 0; plain < 2; plain++) {  // Compiled twice, to keep the usual case short.
             if (plain != is_plain) continue;
@@ -75,10 +95,15 @@ KERNEL void gemm_small(LAUNCH_PARAMETERS, EPILOGUE_PARAMETERS,
                 if ((M % PART_M && i >= M) || (N % PART_N && j >= N)) continue;
                 LOCAL output *place = outs + staged_at(out_staging, item, i, j);
                 const value sum = sums[e / PART_N][e % PART_N];
-                *place = to_output(apply_epilogue(epilogue, sum, *place, !plain));
+                if (TRIANGLE == IN_RESULT) {
+                    write_if_inside(epilogue, extent, i, j, sum);
+                    write_mirror(epilogue, extent, i, j, sum);
+                } else {
+                    *place = to_output(apply_epilogue(epilogue, sum, *place, !plain));
+                }
             }
         }
     }
     synchronize_group();
-    stage_out(outs, out, out_layout, batch, first_item, out_staging);
+    if (TRIANGLE != IN_RESULT) stage_out(outs, out, out_layout, batch, first_item, out_staging);
 }

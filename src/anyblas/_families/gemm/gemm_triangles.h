@@ -35,16 +35,6 @@ DEVICE void reflect(Triangle *triangle, Layout *layout) {
     triangle->uplo = -triangle->uplo, triangle->diagonal = ZERO_DIAGONAL;
 }
 
-// A triangular result's tiles are numbered as a rectangle, each of whose rows holds a short row of
-// the lower triangle and then a long one.
-DEVICE void unfold(int64 *row, int64 *column, int uplo, int64 order, int64 columns) {
-    const int64 tiles = (order + TILE_N - 1) / TILE_N, short_length = *row + columns - tiles;
-    const bool is_short = *column < short_length;
-    const int64 i = is_short ? short_length - 1 : tiles - 1 - *row;
-    const int64 j = is_short ? *column : columns - 1 - *column;
-    *row = uplo > 0 ? i : j, *column = uplo > 0 ? j : i;
-}
-
 // Reverses every other round, so that a unit which had a deep task next gets a shallow one.
 DEVICE int64 snaked(int64 number, const Triangle triangle, int64 count) {
     int64 round = number;

@@ -13,8 +13,7 @@ from anyblas._core.target import Target
 from anyblas._core.types import INT64, TYPE_NUMBERS, DType, name_of
 from anyblas._core.workspace import Workspace
 from anyblas._families.common.epilogue import Epilogue
-from anyblas._families.common.triangles import Uplo
-from anyblas._families.gemm.factors import Bins, Cut, Factors, Lines, Triangle, Triangular, lines_of
+from anyblas._families.gemm.factors import Bins, Cut, Factors, Lines, Triangular, lines_of
 from anyblas._families.gemm.narrow import is_narrow, narrow_product
 from anyblas._families.gemm.operations import MatrixProduct
 from anyblas._families.gemm.ozaki import Emulation, suits_emulation
@@ -26,7 +25,7 @@ from anyblas._families.gemm.packing import (
     slowdown_of,
 )
 from anyblas._families.gemm.points import deep_product, points_product
-from anyblas._families.gemm.small import small_product
+from anyblas._families.gemm.small import is_small, small_product
 from anyblas._families.gemm.tiles import (
     MmaTile,
     Product,
@@ -150,22 +149,24 @@ def _untiled_product(
 ) -> list[Launch]:
     """The launches for matrices that would leave a tile nearly empty."""
     a, b = factors.a, factors.b
-    if factors.place in (Triangular.A, Triangular.B):
-        return []
+    is_triangular = factors.place in (Triangular.A, Triangular.B)
     # A factor that is also `out` would be overwritten while other threads still need it.
     is_apart = not (a.is_view_of(epilogue.out) or b.is_view_of(epilogue.out))
-    if is_apart and (deep := deep_product(epilogue, a, b, target, workspace, adds_mirror)):
+    may_be_deep = is_apart and not is_triangular
+    if may_be_deep and (deep := deep_product(epilogue, a, b, target, workspace, adds_mirror)):
         return deep
-    if epilogue.uplo is not Uplo.FULL or factors.place is Triangular.RESULT:
-        return []
-    if is_apart and is_narrow(a.shape[-2], b.shape[-2], a.shape[-1], a.dtype, target):
+    is_plain = factors.place is Triangular.NOWHERE and not adds_mirror
+    if is_apart and is_plain and is_narrow(a.shape[-2], b.shape[-2], a.shape[-1], a.dtype, target):
         # gemm_small would have every group fetch a shared matrix, all from the same cache lines.
         is_shared = not (any(a.strides[:-2]) and any(b.strides[:-2]))
         staged = points_product(epilogue, a, b, target)
-        staged = staged or (None if is_shared else small_product(epilogue, a, b, target))
+        staged = staged or (None if is_shared else small_product(epilogue, factors, target))
         return [staged or narrow_product(epilogue, a, b, target)]
-    small = small_product(epilogue, a, b, target)
-    return [small] if small else []
+    if not is_small(epilogue.batch, a.shape[-2], b.shape[-2], a.shape[-1], target):
+        return []
+    whole, mirroring = epilogue.sliced(1, target, workspace, adds_mirror=adds_mirror)
+    small = small_product(whole, factors, target)
+    return [small, *mirroring] if small else []
 
 
 def prepared(
@@ -223,13 +224,7 @@ def launch_of(
         b_packed=b_lines.is_packed,
         leaves_partials=output != epilogue.out.dtype,
     )
-    arguments["triangle"] = Triangle(
-        place=factors.place,
-        uplo=factors.uplo,
-        diagonal=factors.diagonal,
-        mirrored=factors.mirrored,
-        round=max(1, target.units // tile.cluster),
-    )
+    arguments["triangle"] = factors.triangle(max(1, target.units // tile.cluster))
     if isinstance(tile, WgmmaTile):  # Its groups stay on their units, and take task after task.
         groups = min(groups, target.units * tile.resident // tile.cluster * tile.cluster)
         arguments = _with_tensor_maps(arguments, tile, epilogue, factors, lines)

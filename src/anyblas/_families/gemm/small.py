@@ -1,24 +1,32 @@
 """Plans for large batches of small products. See gemm_small.cl."""
 
 from anyblas import _tuning
-from anyblas._core.operand import Operand
+from anyblas._core.arguments import Batch
 from anyblas._core.plan import Launch
 from anyblas._core.target import Target
 from anyblas._families.common.epilogue import Epilogue
 from anyblas._families.common.sizes import ceil_div, fitted_group_size, round_up
 from anyblas._families.common.staging import Staging, is_large_batch, local_bytes_of
+from anyblas._families.gemm.factors import Factors
 
 
-def small_product(epilogue: Epilogue, a: Operand, b: Operand, target: Target) -> Launch | None:
-    """The launch for a product of two factors, if they are small enough and many enough."""
-    batch, out, ((m, k), n) = epilogue.batch, epilogue.out, (a.shape[-2:], b.shape[-2])
-    tuning = _tuning.parameters(target, a.dtype, "gemm_small")
+def is_small(batch: Batch, m: int, n: int, k: int, target: Target) -> bool:
+    """Whether such products are small enough and many enough."""
+    tuning = _tuning.parameters(target, batch.dtype, "gemm_small")
     if not (k and max(m, n, k) <= tuning["largest"] and is_large_batch(batch, target)):
-        return None
+        return False
     # Squares come in few sizes. Other shapes are too many to compile, unless the batch is long.
-    moved = batch.count * (m * k + k * n + m * n) * a.dtype.itemsize
-    if not m == n == k and moved < tuning["least_oblong_bytes"]:
+    moved = batch.count * (m * k + k * n + m * n) * batch.dtype.itemsize
+    return m == n == k or bool(moved >= tuning["least_oblong_bytes"])
+
+
+def small_product(epilogue: Epilogue, factors: Factors, target: Target) -> Launch | None:
+    """The launch, if the products are small, and fit."""
+    batch, out, a, b = epilogue.batch, epilogue.out, factors.a, factors.b
+    (m, k), n = a.shape[-2:], b.shape[-2]
+    if not is_small(batch, m, n, k, target):
         return None
+    tuning = _tuning.parameters(target, a.dtype, "gemm_small")
     stagings = {"A": Staging.of(a), "B": Staging.of(b), "OUT": Staging.of(out, epilogue.c)}
     part = next(each["part"] for each in tuning["parts"] if max(m, n) <= each["order"])
     # Parts are as even as their number allows.
@@ -31,9 +39,11 @@ def small_product(epilogue: Epilogue, a: Operand, b: Operand, target: Target) ->
     items = max(1, min(size // team, room // item_bytes))
     size = min(round_up(items * team, target.warp_size), target.max_group_size)
     constants = {"M": m, "N": n, "K": k, "ITEMS": items, "GROUP_SIZE": size}
+    constants["TRIANGLE"] = factors.place
     constants |= {"PART_M": ceil_div(m, members[0]), "PART_N": ceil_div(n, members[1])}
     for name, staging in stagings.items():
         constants |= staging.constants(name)
     kernel = batch.kernel("gemm/gemm_small.cl", OUTPUT=out.dtype, **constants)
-    arguments = epilogue.arguments | {"a": batch.memory(a), "b": batch.memory(b)}
+    arguments = epilogue.arguments | {"triangle": factors.triangle()}
+    arguments |= {"a": batch.memory(a), "b": batch.memory(b)}
     return Launch(kernel, ceil_div(batch.count, items), size, arguments)

@@ -11,6 +11,7 @@ from anyblas._families.common.triangles import DIAGONAL_OF, Uplo
 from anyblas._families.gemm.factors import Factors, Triangular
 from anyblas._families.gemm.operations import StructuredMatrixProduct
 from anyblas._families.gemm.planner import plan_factors
+from anyblas._families.gemm.small import is_small
 from anyblas._families.planning import Step, planner
 from anyblas._families.rank_update.planner import copy_part
 from anyblas._families.structured_mv.operations import StructuredProduct
@@ -30,12 +31,14 @@ def plan_structured_matrix_product(
 
     steps: list[Step] = []
     order, columns = out.shape[-2:]
-    if structure.is_mirrored and columns > min(_MOST_SKINNY_COLUMNS, order // _SKINNY_RATIO):
+    batch = Batch(out.shape[:-2], a.dtype)
+    is_skinny = columns <= min(_MOST_SKINNY_COLUMNS, order // _SKINNY_RATIO)
+    if structure.is_mirrored and not (is_skinny or is_small(batch, order, columns, order, target)):
         factors = Factors(_in_full(a, structure, steps, target, workspace), b)
     else:
         uplo, diagonal = Uplo.of(structure), DIAGONAL_OF[structure.kind]
         factors = Factors(a, b, Triangular.A, uplo, diagonal, structure.is_mirrored)
-    epilogue = Epilogue(Batch(out.shape[:-2], a.dtype), out, product.alpha, product.beta, product.c)
+    epilogue = Epilogue(batch, out, product.alpha, product.beta, product.c)
     operand_bytes = sum(each.distinct_bytes for each in {out, a, product.b})
     return steps + plan_factors(
         epilogue, factors, product.precision, target, workspace, operand_bytes=operand_bytes
