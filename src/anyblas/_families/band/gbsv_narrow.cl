@@ -6,36 +6,35 @@
 // clearing them among these rows is a QR factorisation with the columns reordered, even where a
 // partition's own block is singular. The first pass leaves each partition's remaining equations.
 // Once the `ends` are known, the second eliminates again, which is cheaper than to store the
-// factors, and substitutes.
+// factors, and SUBSTITUTES.
 
 // The rows that wait for a pivot, beside the one that has just come.
 #define WAITING (PARTITIONS ? BELOW + ABOVE : BELOW)
 #define HEIGHT (WAITING + 1)
-// A row has its band, then its terms in the unknowns at the left end, and then its right-hand side.
-#define SPIKES (PARTITIONS ? BELOW + ABOVE : 0)
+// A row has its band, then its terms in the left end's unknowns until those are known, and then its
+// right-hand side.
+#define SPIKES (SUBSTITUTES ? 0 : BELOW + ABOVE)
 #define LENGTH (BELOW + ABOVE + 1 + SPIKES + 1)
 
 #include "band/elimination.h"
 #include "common/units.h"
 
 #define STAGED (BANDS + 2)
+#define STEPS(rows) ((rows) - (PARTITIONS ? BANDS : 0))
 #define LANES (GROUP_SIZE < 32 ? GROUP_SIZE : 32)
 
 // A group takes `items` partitions, each `pitch` elements apart in local memory. The flags say
 // which operands are contiguous along their systems, and not across them.
-typedef struct {
-    int64 order, rows, partitions, items, pitch;
-    int64 a_along, b_along, out_along, substitutes;
-} Narrow;
+typedef struct { int64 order, rows, partitions, items, pitch, a_along, b_along, out_along; } Narrow;
 
 typedef struct {
     int64 item, partition, first_row;
     bool exists;
 } Task;
 
-DEVICE Task task_of(int64 group, int own, const Narrow work, const Batch batch) {
-    Task task = {group * work.items + own, 0, 0, false};
-    task.exists = own < work.items && task.item < batch.count * work.partitions;
+DEVICE Task task_of(int64 group, const Narrow work, const Batch batch) {
+    Task task = {group * work.items + thread_index(), 0, 0, false};
+    task.exists = thread_index() < work.items && task.item < batch.count * work.partitions;
     if (PARTITIONS && work.b_along) {
         task.partition = take_digit(&task.item, work.partitions);
     } else if (PARTITIONS) {
@@ -46,57 +45,63 @@ DEVICE Task task_of(int64 group, int own, const Narrow work, const Batch batch) 
     return task;
 }
 
-// The thread's share of a group's partitions, and of each one's rows.
-#define FOR_TASKS(along)                                                                       \
-    for (int own = (along) ? thread_index() / LANES : thread_index() % LANES; own < work.items; \
-         own += (along) ? GROUP_SIZE / LANES : LANES)
-#define FOR_ROWS(along)                                                                   \
-    for (int r = (along) ? thread_index() % LANES : thread_index() / LANES; r < work.rows; \
-         r += (along) ? LANES : GROUP_SIZE / LANES)
+// What a task's thread works out for those that move its rows. Its system has `before` rows before
+// it, or enough, and `rest` from its first on.
+typedef struct {
+    int64 starts[STAGED + 1];  // In each diagonal, in b and in `out`.
+    int before, rest;
+} Whereabouts;
 
-// Stages the diagonal whose columns are `shift` past their rows. Rows past the end are the
-// identity's.
-DEVICE void stage_diagonal(LOCAL value *staged, GLOBAL const value *diagonal, const Layout layout,
-                           const int shift, value padding, bool along, const Task task,
-                           const Narrow work, const Batch batch) {
-    if (shift > ABOVE) return;
-    const int64 start = locate(layout, batch, task.item);
-    FOR_ROWS(along) {
-        const int64 i = task.first_row + r, j = i + shift;
-        if (diagonal && j >= 0 && i < work.order && j < work.order)
-            copy_unit_to_local(staged + r, diagonal + start + smaller(i, j) * layout.strides[0]);
-        else staged[r] = padding;
-    }
+DEVICE int64 start_in(const Layout layout, const int shift, const Task task, const Batch batch) {
+    return locate(layout, batch, task.item) + (task.first_row + min(shift, 0)) * layout.strides[0];
+}
+
+// The thread's share of a group's partitions, and of each one's rows.
+#define FOR_TASKS(along)                                                             \
+    for (int own = (along) ? thread / LANES : thread % LANES; own < (int)work.items; \
+         own += (along) ? GROUP_SIZE / LANES : LANES)
+#define FOR_ROWS(along)                                                                     \
+    _Pragma("unroll 1") for (int r = (along) ? thread % LANES : thread / LANES; r < count; \
+                             r += (along) ? LANES : GROUP_SIZE / LANES)
+
+// Stages row r of diagonal e, or of b. Rows past the end are the identity's.
+DEVICE void stage_element(LOCAL value *place, GLOBAL const value *diagonal, const Layout layout,
+                          const Whereabouts where, const int e, uint r) {
+    const int shift = e > BANDS ? 0 : e - BELOW, row = r;
+    GLOBAL const value *source = diagonal + where.starts[e] + r * layout.strides[0];
+    SETTLE_POINTER(source);
+    const bool is_within = (shift >= 0 | row + shift >= -where.before) & row + max(shift, 0) < where.rest;
+    if (is_within & diagonal != 0) copy_unit_to_local(place, source);
+    else *place = e == BELOW ? one() : zero();
 }
 
 // Row r comes in at place `at`, with its first `early` elements before the front of the band.
 DEVICE void enter(Rows rows, const int at, const int early, LOCAL const value *staged, int r,
-                  int count, uint conjugated) {
+                  int count, const value *left, uint conjugated) {
 #pragma unroll
     for (int e = 0; e < LENGTH; e++) rows[at][e] = zero();
 #pragma unroll
-    for (int e = 0; e < STAGED; e++) {
-        if (r >= count || (e < early && !PARTITIONS)) continue;
-        const int place = e > BANDS ? LENGTH - 1 : e < early ? BANDS + 1 + at + e : e - early;
-        rows[at][place] = conjugate_if(conjugated >> e & 1, staged[e * count + r]);
+    for (int e = STAGED - 1; e >= 0; e--) {
+        if (!PARTITIONS && (r >= count || e < early)) continue;
+        const value x = conjugate_if(conjugated >> e & 1, staged[e * count + r]);
+        if (e > BANDS) rows[at][LENGTH - 1] = x;
+        else if (e >= early) rows[at][e - early] = x;
+        else if (SPIKES) rows[at][BANDS + 1 + at + e] = x;
+        else rows[at][LENGTH - 1] = multiply_add(negate(x), left[at + e], rows[at][LENGTH - 1]);
     }
 }
 
-// Leaves U and its right-hand side in the stage, and what is left in `rows`. Returns the first
-// step, from 1, whose pivot is zero.
+// Leaves what is left in `rows`, and if it SUBSTITUTES, U and its right-hand side in the stage.
+// Returns the first step, from 1, whose pivot is zero.
 DEVICE int factor(Rows rows, LOCAL value *staged, int count, const value *left, uint conjugated) {
     int failure = 0;
 #pragma unroll
-    for (int i = 0; i < WAITING; i++) enter(rows, i, WAITING - i, staged, i, count, conjugated);
-    for (int step = 0; step < count - SPIKES; step++) {
-        enter(rows, WAITING, 0, staged, step + WAITING, count, conjugated);
+    for (int i = 0; i < WAITING; i++) enter(rows, i, WAITING - i, staged, i, count, left, conjugated);
+    for (int step = 0; step < STEPS(count); step++) {
+        enter(rows, WAITING, 0, staged, step + WAITING, count, left, conjugated);
         if (eliminate(rows, 0, 0, PARTITIONS) && !failure) failure = step + 1;
-        value side = rows[0][LENGTH - 1];
 #pragma unroll
-        for (int e = 0; e < SPIKES; e++)
-            side = multiply_add(negate(rows[0][BANDS + 1 + e]), left[e], side);
-#pragma unroll
-        for (int e = 0; e < STAGED; e++) staged[e * count + step] = e > BANDS ? side : rows[0][e];
+        for (int e = 0; SUBSTITUTES && e < STAGED; e++) staged[e * count + step] = rows[0][e];
 #pragma unroll
         for (int e = 0; e < WAITING * LENGTH; e++) {
             const int i = e / LENGTH, j = e % LENGTH;
@@ -114,7 +119,7 @@ DEVICE void substitute(LOCAL value *staged, int count, const value *left, value 
 #pragma unroll
     for (int e = 0; PARTITIONS && e < BELOW; e++) sides[count - BELOW + e] = later[e];
 #pragma unroll 2
-    for (int step = count - SPIKES - 1; step >= 0; step--) {
+    for (int step = STEPS(count) - 1; step >= 0; step--) {
         value x = sides[step];
 #pragma unroll
         for (int e = BANDS; e > 0; e--) {
@@ -140,26 +145,35 @@ KERNEL void gbsv_narrow(LAUNCH_PARAMETERS, Batch batch, Narrow work,
                         GLOBAL value *equations, Layout equations_layout,
                         GLOBAL const value *ends, Layout ends_layout) {
     SHARED value stage[STAGE];
-    const int64 group = enter_group(first_group);
+    SHARED Whereabouts whereabouts[MOST_ITEMS];
+    const Task task = task_of(enter_group(first_group), work, batch);
     const int count = work.rows, pitch = work.pitch;
-#define STAGE_DIAGONAL(e)                                                                    \
-    stage_diagonal(stage + own * pitch + e * count, a##e, a##e##_layout, e - BELOW,          \
-                   e == BELOW ? one() : zero(), work.a_along, task, work, batch)
+    const uint thread = thread_index();
+#define EACH_DIAGONAL(visit) visit(0) visit(1) visit(2) visit(3) visit(4)
+    if (thread < work.items) {
+        LOCAL Whereabouts *where = whereabouts + thread;
+        where->before = smaller(task.first_row, BELOW);
+        where->rest = task.exists ? smaller(work.order - task.first_row, count + ABOVE) : 0;
+#define FIND_START(e) \
+    if (e <= BANDS) where->starts[min(e, BANDS)] = start_in(a##e##_layout, e - BELOW, task, batch);
+        EACH_DIAGONAL(FIND_START)
+        where->starts[BANDS + 1] = start_in(b_layout, 0, task, batch);
+        where->starts[STAGED] = start_in(out_layout, 0, task, batch);
+    }
+    synchronize_group();
+#define STAGE_FROM(source, e) \
+    stage_element(stage + own * pitch + (e) * count + r, source, source##_layout, where, e, r);
+#define STAGE_DIAGONAL(e) if (e <= BANDS) STAGE_FROM(a##e, e)
     FOR_TASKS(work.a_along) {
-        const Task task = task_of(group, own, work, batch);
-        if (task.exists)
-            STAGE_DIAGONAL(0), STAGE_DIAGONAL(1), STAGE_DIAGONAL(2), STAGE_DIAGONAL(3),
-                STAGE_DIAGONAL(4);
+        const Whereabouts where = whereabouts[own];
+        FOR_ROWS(work.a_along) { EACH_DIAGONAL(STAGE_DIAGONAL) }
     }
     FOR_TASKS(work.b_along) {
-        const Task task = task_of(group, own, work, batch);
-        if (task.exists)
-            stage_diagonal(stage + own * pitch + (BANDS + 1) * count, b, b_layout, 0, zero(),
-                           work.b_along, task, work, batch);
+        const Whereabouts where = whereabouts[own];
+        FOR_ROWS(work.b_along) STAGE_FROM(b, BANDS + 1)
     }
     await_stages();
 
-    const Task task = task_of(group, thread_index(), work, batch);
     if (task.exists) {
         const uint conjugated = a0_layout.conjugated | a1_layout.conjugated << 1 |
                                 a2_layout.conjugated << 2 | a3_layout.conjugated << 3 |
@@ -170,7 +184,7 @@ KERNEL void gbsv_narrow(LAUNCH_PARAMETERS, Batch batch, Narrow work,
 #pragma unroll
         for (int e = 0; e < BANDS; e++) {
             left[e] = later[e] = zero();
-            if (PARTITIONS && work.substitutes) left[e] = ends[e], later[e] = ends[BANDS + e];
+            if (PARTITIONS && SUBSTITUTES) left[e] = ends[e], later[e] = ends[BANDS + e];
         }
         Rows rows;
         const int step = factor(rows, staged, count, left, conjugated);
@@ -178,28 +192,27 @@ KERNEL void gbsv_narrow(LAUNCH_PARAMETERS, Batch batch, Narrow work,
             failures[locate(failures_layout, batch, task.item) + task.partition] =
                 step && PARTITIONS ? smaller(task.first_row + ABOVE + step, work.order) : step;
         if (step) later[0] = not_a_number();
-        if (work.substitutes) substitute(staged, count, left, later);
-#if PARTITIONS
+#if SUBSTITUTES
+        substitute(staged, count, left, later);
+#else
         equations += locate(equations_layout, batch, task.item) + task.partition * BANDS * EQUATION;
 #pragma unroll
         for (int e = 0; e < BANDS * BANDS; e++) {
             const int i = e / BANDS, j = e % BANDS;
-            if (work.substitutes) break;
             equations[i * EQUATION + LEFT + j] = rows[i][BANDS + 1 + j];
             equations[i * EQUATION + RIGHT + j] = rows[i][j];
             if (j == 0) equations[i * EQUATION + SIDE] = rows[i][LENGTH - 1];
         }
 #endif
     }
+#if SUBSTITUTES
     synchronize_group();
-
     FOR_TASKS(work.out_along) {
-        const Task task = task_of(group, own, work, batch);
-        if (!task.exists || !work.substitutes) break;
-        GLOBAL value *x = out + locate(out_layout, batch, task.item);
-        FOR_ROWS(work.out_along)
-            if (task.first_row + r < work.order)
-                x[(task.first_row + r) * out_layout.strides[0]] =
-                    stage[own * pitch + (BANDS + 1) * count + r];
+        const Whereabouts where = whereabouts[own];
+        FOR_ROWS(work.out_along) {
+            const value x = stage[own * pitch + (BANDS + 1) * count + r];
+            if (r < where.rest) out[where.starts[STAGED] + r * out_layout.strides[0]] = x;
+        }
     }
+#endif
 }

@@ -9,12 +9,14 @@ from anyblas._core.plan import Launch
 from anyblas._core.target import Target
 from anyblas._core.types import INT32
 from anyblas._core.workspace import Workspace
-from anyblas._families.common.sizes import ceil_div, fitted_group_size
+from anyblas._families.common.sizes import ceil_div, fitted_group_size, round_up
 from anyblas._families.common.staging import local_bytes_of
 from anyblas._families.level1.elementwise import thread_per_item
 
 #: The kernel has parameters for so many diagonals.
 MOST_DIAGONALS = 5
+#: The local memory that says where a task's rows lie.
+_TASK_BYTES = 64
 
 
 class Narrow(NamedTuple):
@@ -26,7 +28,6 @@ class Narrow(NamedTuple):
     a_along: bool
     b_along: bool
     out_along: bool
-    substitutes: bool
 
 
 class Level(NamedTuple):
@@ -52,7 +53,10 @@ def solve_narrow(
     batch, order, bands = Batch(out.shape[:-1], out.dtype), out.shape[-1], len(diagonals) - 1
     tuning = _tuning.parameters(target, out.dtype, "gbsv_narrow")
     size = fitted_group_size(tuning, target)
-    stage = min(tuning["local_bytes"], local_bytes_of(target)) // out.dtype.itemsize
+    stage = (
+        min(tuning["local_bytes"], local_bytes_of(target) - size * _TASK_BYTES)
+        // out.dtype.itemsize
+    )
     is_whole = order <= tuning["longest_whole"] and order * (bands + 2) < stage
     rows = order if is_whole else tuning["rows"]
     partitions, pitch = ceil_div(order, rows), rows * (bands + 2) | 1
@@ -62,9 +66,8 @@ def solve_narrow(
     assert main
     sides = main.is_along_rows, b.is_along_rows, out.is_along_rows
     shape = {"BELOW": below, "ABOVE": bands - below}
-    kernel = batch.kernel(
-        "band/gbsv_narrow.cl", GROUP_SIZE=size, STAGE=stage, PARTITIONS=not is_whole, **shape
-    )
+    constants = {"GROUP_SIZE": size, "STAGE": stage, **shape}
+    constants["MOST_ITEMS"] = min(round_up(items, target.warp_size), size)
     given = [*diagonals, *[None] * (MOST_DIAGONALS - len(diagonals))]
 
     def launch(failures: Operand | None, *reduced: Operand | None, substitutes: bool) -> Launch:
@@ -72,9 +75,12 @@ def solve_narrow(
         others = zip(("failures", "equations", "ends"), (failures, *reduced), strict=True)
         arguments: Arguments = {
             "batch": batch,
-            "work": Narrow(order, rows, partitions, items, pitch, *sides, substitutes),
+            "work": Narrow(order, rows, partitions, items, pitch, *sides),
             **{name: batch.memory(each) for name, each in (*memories.items(), *others)},
         }
+        kernel = batch.kernel(
+            "band/gbsv_narrow.cl", PARTITIONS=not is_whole, SUBSTITUTES=substitutes, **constants
+        )
         return Launch(kernel, ceil_div(batch.count * partitions, items), size, arguments)
 
     if is_whole:

@@ -33,18 +33,23 @@ DEVICE void synchronize_among(const int threads) {
 // Reads the thread's column q from the first `rows` elements of a column. The rest is zero.
 DEVICE void load_column(Part part, const int q, GLOBAL const value *column, const Layout layout,
                         int rows) {
+    column += own_layer() * layout.strides[0];
 #pragma unroll
-    for (int p = 0; p < ROWS; p++) {
+    for (int p = 0; p < ROWS; p++, column += LAYERS * layout.strides[0]) {
+        SETTLE_POINTER(column);
         part[p][q] = zero();
-        if (row_of(p) < rows) part[p][q] = interpret(layout, column[row_of(p) * layout.strides[0]]);
+        if (p * LAYERS < rows - own_layer()) part[p][q] = interpret(layout, *column);
     }
 }
 
 DEVICE void store_column(const Part part, const int q, GLOBAL value *column, const Layout layout,
                          int rows) {
+    column += own_layer() * layout.strides[0];
 #pragma unroll
-    for (int p = 0; p < ROWS; p++)
-        if (row_of(p) < rows) column[row_of(p) * layout.strides[0]] = part[p][q];
+    for (int p = 0; p < ROWS; p++, column += LAYERS * layout.strides[0]) {
+        SETTLE_POINTER(column);
+        if (p * LAYERS < rows - own_layer()) *column = part[p][q];
+    }
 }
 
 // Leaves x^H times the layer's part of each column, from the thread's column `first` on.
