@@ -12,7 +12,7 @@
     uint64 *tickets, Layout tickets_layout, uint64 *mailbox, Layout mailbox_layout
 
 constexpr int WORDS = sizeof(value) / 4;
-constexpr uint64 ARRIVED = 1ull << 32;
+constexpr uint ARRIVED = 1;
 
 struct Parcel { uint64 words[WORDS]; };
 
@@ -32,23 +32,29 @@ DEVICE int64 take_ticket(uint64 *tickets, const Layout layout) {
 DEVICE void post(volatile uint64 *mailbox, int64 place, value x, uint64 mark = ARRIVED) {
     const ValueParts both = {x};
 #pragma unroll
-    for (int w = 0; w < WORDS; w++) mailbox[place * WORDS + w] = mark | both.parts[w];
+    for (int w = 0; w < WORDS; w++) mailbox[place * WORDS + w] = mark << 32 | both.parts[w];
 }
 
 DEVICE Parcel peek(volatile uint64 *mailbox, int64 place) {
     Parcel parcel;
+    volatile uint64 *from = mailbox + place * WORDS;
+    if (WORDS == 1) parcel.words[0] = *from;
 #pragma unroll
-    for (int w = 0; w < WORDS; w++) parcel.words[w] = mailbox[place * WORDS + w];
+    for (int w = 0; w + 1 < WORDS; w += 2)
+        asm volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];"
+                     : "=l"(parcel.words[w]), "=l"(parcel.words[w + 1]) : "l"(from + w) : "memory");
     return parcel;
 }
 
-// Returns whether all of the value has arrived.
-DEVICE bool unwrap(value *x, const Parcel parcel, uint64 mark) {
+// Returns 0 once all of the value has arrived.
+DEVICE uint unwrap(value *x, const Parcel parcel, uint mark) {
     ValueParts both;
+    uint differences = 0;
 #pragma unroll
-    for (int w = 0; w < WORDS; w++) both.parts[w] = parcel.words[w], mark &= parcel.words[w];
+    for (int w = 0; w < WORDS; w++)
+        both.parts[w] = parcel.words[w], differences |= parcel.words[w] >> 32 ^ mark;
     *x = both.whole;
-    return mark;
+    return differences;
 }
 
 #ifdef PATIENCE
@@ -57,7 +63,7 @@ DEVICE bool unwrap(value *x, const Parcel parcel, uint64 mark) {
 DEVICE value receive(volatile uint64 *mailbox, int64 place, Parcel parcel, bool urgent) {
     while (true) {
         value x;
-        if (unwrap(&x, parcel, ARRIVED)) return x;
+        if (!unwrap(&x, parcel, ARRIVED)) return x;
         // Groups far behind the front would only be in the way of the one that is next.
         if (!urgent) __nanosleep(PATIENCE);
         parcel = peek(mailbox, place);
@@ -66,30 +72,35 @@ DEVICE value receive(volatile uint64 *mailbox, int64 place, Parcel parcel, bool 
 
 #endif
 
-// In each of at most 64 rounds, every group posts, and then waits for something from every other.
+// In each round, every group posts, and then waits for something from every other.
 // None can be two rounds ahead, so the rounds use two halves of the mailbox in turn.
 struct Round {
     volatile uint64 *mailbox;
-    uint64 mark;
+    uint mark;
 };
 
 DEVICE Round round_of(uint64 *mailbox, int number, int values) {
-    return {mailbox + number % 2 * values * WORDS, ARRIVED << number / 2};
+    return {mailbox + number % 2 * values * WORDS, ARRIVED + number / 2};
 }
 
 DEVICE void post_in(const Round round, int place, value x) {
     post(round.mailbox, place, x, round.mark);
 }
 
-// Waits for COUNT values, whose reads are in flight together.
+// Waits for COUNT values, whose reads are in flight together. Those that are not `wanted` are zero.
 template <int COUNT, typename Places>
-DEVICE void receive_in(value *found, const Round round, Places place_of) {
-    for (bool have_arrived = false; !have_arrived;) {
-        Parcel parcels[COUNT];
+DEVICE void receive_in(value *found, const Round round, Places place_of, uint wanted = ~0u) {
+    Parcel parcels[COUNT];
 #pragma unroll
-        for (int e = 0; e < COUNT; e++) parcels[e] = peek(round.mailbox, place_of(e));
-        have_arrived = true;
+    for (int e = 0; e < COUNT * WORDS; e++) parcels[e / WORDS].words[e % WORDS] = (uint64)round.mark << 32;
+    uint differences;
+#pragma unroll 1
+    do {
 #pragma unroll
-        for (int e = 0; e < COUNT; e++) have_arrived &= unwrap(&found[e], parcels[e], round.mark);
-    }
+        for (int e = 0; e < COUNT; e++)
+            if (wanted >> e & 1) parcels[e] = peek(round.mailbox, place_of(e));
+        differences = 0;
+#pragma unroll
+        for (int e = 0; e < COUNT; e++) differences |= unwrap(&found[e], parcels[e], round.mark);
+    } while (differences);
 }

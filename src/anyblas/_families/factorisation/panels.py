@@ -14,7 +14,7 @@ from anyblas._families.common.staging import local_bytes_of
 
 #: A slab's rows need be no longer than a cache line.
 _LINE_BYTES = 128
-#: A cooperating kernel has a mark for each pair of steps. See mailbox.cuh.
+#: Past this, a product does the work faster.
 WIDEST_PANEL = 64
 
 

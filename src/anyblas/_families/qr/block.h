@@ -15,7 +15,6 @@ REQUIRE(a_layer_is_within_a_warp, IS_POWER_OF_TWO(LANES) && LANES <= 32);
 typedef value Part[ROWS][COLUMNS];
 // A layer's elements of one column, padded so that the layers of a warp meet in no bank.
 typedef struct ALIGNED(16) { value at[(ROWS / PACK | 1) * PACK]; } LayerColumn;
-typedef value LayerSums[LAYERS][WIDTH];
 
 DEVICE int own_layer() { return (uint)thread_index() % TEAM / LANES; }
 DEVICE int own_lane() { return (uint)thread_index() % LANES; }

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     LayerColumn reflectors[2][LAYERS];  // Used in turn, which saves a barrier.
-    LayerSums sums;
+    value sums[LAYERS][WIDTH];
 } Room;
 
 // Reads the thread's share of reflector k, and returns its tau.

@@ -59,8 +59,8 @@ class Block:
 
     def local_bytes(self, dtype: DType) -> int:
         """At least what a team takes, in either kernel."""
-        a_layer = 2 * (self.rows + pack_length(dtype)) + self.width + 1
-        return (self.layers * a_layer + 2 * self.width + 2) * dtype.itemsize
+        a_layer = 2 * (self.rows + pack_length(dtype)) + self.width + 2
+        return (self.layers * a_layer + 2 * self.width + 4) * dtype.itemsize
 
     def constants(self, group_size: int) -> dict[str, Any]:
         shape = {"LAYERS": self.layers, "LANES": self.lanes, "ROWS": self.rows}

@@ -92,7 +92,7 @@ def _panel(qr: QR, target: Target, workspace: Workspace) -> list[Step]:
     if not is_tall:
         return [launch]
     if can_cooperate(launch.groups, target):
-        posted = launch.groups // batch.count * (block.width + 1) + block.width
+        posted = launch.groups // batch.count * (block.width + 2) + block.width
         return cooperating(launch, batch, posted, workspace)
     if steps == a.shape[-1] <= widest_tree_panel(a, target):
         return tree_panel(qr, block, target, workspace)

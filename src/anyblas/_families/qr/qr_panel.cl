@@ -5,12 +5,13 @@
 // kernel COOPERATES, all the groups are resident, and factor their blocks together as one.
 //
 // A step takes just one sum over the rows: that of the step's column times each column. So that it
-// stays in range, each layer first scales its part of that column, as reflector.h explains.
+// stays in range, that column is scaled, as reflector.h explains. The scale is first guessed from
+// the step before, and where that proves a poor guess the step is made again.
 
 #include "qr/block.h"
 #include "qr/reflector.h"
 
-REQUIRE(a_thread_sums_each_column, GROUP_SIZE == TEAM && WIDTH <= TEAM && WIDTH <= HEIGHT);
+REQUIRE(a_thread_sums_each_column, GROUP_SIZE == TEAM && WIDTH + 2 <= TEAM && WIDTH <= HEIGHT);
 
 // A thread's rows that may hold part of R.
 #define TOP_ROWS ((WIDTH + LAYERS - 1) / LAYERS)
@@ -18,78 +19,70 @@ REQUIRE(a_thread_sums_each_column, GROUP_SIZE == TEAM && WIDTH <= TEAM && WIDTH 
 // The first `a_columns` columns are a's.
 typedef struct { int64 rows, columns, a_columns, steps, blocks; } QrPanel;
 
+// A guess leaves the column's size within this factor of its middle, and above 1.
+#define LEEWAY 0x1p15f
+// Within these, a sum is safe from such a factor.
+#define LEAST_MODERATE 0x1p-80f
+#define MOST_MODERATE 0x1p80f
+
+// A layer has a sum for each column, and then these two of the step's column below its top.
+enum { SIZE = WIDTH, SQUARES, SUMS };
+
 typedef struct {
-    LayerColumn rests[2][LAYERS];  // The step's column below its top. Used in turn.
-    real sizes[LAYERS];            // The sum of the magnitudes behind each layer's sums.
-    LayerSums sums;
+    LayerColumn rests[2][LAYERS];  // That part of the column, scaled. Used in turn.
+    value sums[LAYERS][SUMS];
     value tops[WIDTH];             // The step's row.
     value shares[WIDTH];           // The multiple of the reflector that each column gains.
-    value factor;
-    real scale;
+    value factor;                  // What takes the scaled column to the reflector.
+    real size;
+    int poor_guess;                // The last attempt that made one.
 } Room;
 
-// What takes a column from the scale for its own size to another.
-DEVICE real rescaling(real size, real scale) { return scale * unit_scale(unit_scale(size)); }
-
-// The step's own column has been scaled on both sides of its sum.
-DEVICE value rescaled(value sum, real ratio, bool is_own) {
-    return scale_by_real(is_own ? ratio * ratio : ratio, sum);
-}
-
-DEVICE real total_size(LOCAL const Room *room) {
-    real size = 0;
-#pragma unroll 8
-    for (int layer = 0; layer < LAYERS; layer++) size += room->sizes[layer];
-    return size;
-}
-
-DEVICE value total_sum(LOCAL const Room *room, int j, int k, real scale) {
-    value sum = zero();
-#pragma unroll 8
-    for (int layer = 0; layer < LAYERS; layer++) {
-        const real ratio = rescaling(room->sizes[layer], scale);
-        sum = add(sum, rescaled(room->sums[layer][j], ratio, j == k));
-    }
-    return sum;
+DEVICE value total(LOCAL const Room *room, int j) {
+    value halves[2] = {zero(), zero()};
+#pragma unroll
+    for (int layer = 0; layer < LAYERS; layer++)
+        halves[layer % 2] = add(halves[layer % 2], room->sums[layer][j]);
+    return add(halves[0], halves[1]);
 }
 
 #if COOPERATES
 
 #include "common/mailbox.cuh"
 
-// A group posts a sum for each column, and then its size. The step's row comes after them all.
-#define POSTED (WIDTH + 1)
+// A layer awaits so many groups' sums at once.
+constexpr int AWAITED = sizeof(value) > 8 ? 2 : 4, OWN_SUMS = COLUMNS + 1;
 
-// Replaces the sums and the sizes of the group's layers by those of all the groups.
-DEVICE void sum_over_groups(Room *room, uint64 *mailbox, int k, int block, int blocks) {
-    const Round round = round_of(mailbox, k, blocks * POSTED + WIDTH);
-    const int thread = thread_index(), tops = blocks * POSTED;
-    if (thread < WIDTH) {
-        const real size = total_size(room);
-        post_in(round, block * POSTED + thread, total_sum(room, thread, k, unit_scale(size)));
-        if (thread == 0) post_in(round, block * POSTED + WIDTH, make_value(size, 0));
-        if (block == 0) post_in(round, tops + thread, room->tops[thread]);
-    }
-    real size = 0;
-    value sums[COLUMNS] = {};
-    for (int other = own_layer(); other < blocks; other += LAYERS) {
-        value found[COLUMNS + 1];
-        receive_in<COLUMNS + 1>(found, round, [&](int q) {
-            return other * POSTED + (q < COLUMNS ? column_of(q) : WIDTH);
-        });
-        const real theirs = real_part(found[COLUMNS]), scale = unit_scale(size + theirs);
+// Replaces the sums of the group's layers by those of all the groups. The step's row is posted
+// after them all.
+DEVICE void sum_over_groups(Room *room, uint64 *mailbox, int attempt, int block, int blocks) {
+    const int thread = thread_index(), tops = blocks * SUMS;
+    const Round round = round_of(mailbox, attempt, tops + WIDTH);
+    if (thread < SUMS) post_in(round, block * SUMS + thread, total(room, thread));
+    if (thread < WIDTH && block == 0) post_in(round, tops + thread, room->tops[thread]);
+    value sums[OWN_SUMS] = {}, found[AWAITED * OWN_SUMS + 1];
+    const uint own_bits = (1 << (column_of(COLUMNS) < SUMS ? OWN_SUMS : COLUMNS)) - 1;
+#pragma unroll 1
+    for (int first = 0; first < blocks; first += AWAITED * LAYERS) {
+        uint wanted = (thread < WIDTH) << AWAITED * OWN_SUMS;
 #pragma unroll
-        for (int q = 0; q < COLUMNS; q++)
-            sums[q] = add(rescaled(sums[q], rescaling(size, scale), column_of(q) == k),
-                          rescaled(found[q], rescaling(theirs, scale), column_of(q) == k));
-        size += theirs;
+        for (int e = 0; e < AWAITED; e++)
+            if (first + e * LAYERS + own_layer() < blocks) wanted |= own_bits << e * OWN_SUMS;
+        const int64 start = (first + own_layer()) * SUMS + own_lane();
+        auto place_of = [&](int e) {
+            if (e == AWAITED * OWN_SUMS) return (int64)(tops + thread);
+            return start + (e / OWN_SUMS * LAYERS * SUMS + e % OWN_SUMS * LANES);
+        };
+        receive_in<AWAITED * OWN_SUMS + 1>(found, round, place_of, wanted);
+#pragma unroll
+        for (int e = 0; e < AWAITED * OWN_SUMS; e++)
+            sums[e % OWN_SUMS] = add(sums[e % OWN_SUMS], found[e]);
     }
-    if (thread < WIDTH)
-        receive_in<1>(&room->tops[thread], round, [&](int) { return tops + thread; });
+    if (thread < WIDTH) room->tops[thread] = found[AWAITED * OWN_SUMS];
     synchronize_group();
 #pragma unroll
-    for (int q = 0; q < COLUMNS; q++) room->sums[own_layer()][column_of(q)] = sums[q];
-    if (own_lane() == 0) room->sizes[own_layer()] = size;
+    for (int q = 0; q < OWN_SUMS; q++)
+        if (column_of(q) < SUMS) room->sums[own_layer()][column_of(q)] = sums[q];
     synchronize_group();
 }
 
@@ -97,38 +90,42 @@ DEVICE void sum_over_groups(Room *room, uint64 *mailbox, int k, int block, int b
 
 DEVICE bool is_below(const int p, int top) { return p >= TOP_ROWS || row_of(p) > top; }
 
-// Scales the thread's part of column q below row `top`, and offers it to the layer.
-DEVICE void offer_rest(LOCAL LayerColumn *rest, LOCAL Room *room, Part part, const int q, int top) {
-    real sizes[4] = {0, 0, 0, 0};
-#pragma unroll
-    for (int p = 0; p < ROWS; p++)
-        if (is_below(p, top)) sizes[p % 4] += magnitude(part[p][q]);
-    const real size = (sizes[0] + sizes[1]) + (sizes[2] + sizes[3]);
-    room->sizes[own_layer()] = size;
+// Offers the layer the thread's part of column q below row `top`.
+DEVICE void offer_rest(LOCAL LayerColumn *rest, LOCAL Room *room, const Part part, const int q,
+                       int top, real scale) {
+    real sizes[2] = {0, 0}, squares[2] = {0, 0};
 #pragma unroll
     for (int p = 0; p < ROWS; p++) {
-        if (is_below(p, top)) part[p][q] = scale_by_real(unit_scale(size), part[p][q]);
-        rest->at[p] = is_below(p, top) ? part[p][q] : zero();
+        const value x = is_below(p, top) ? part[p][q] : zero(), scaled = scale_by_real(scale, x);
+        sizes[p % 2] += magnitude(x), squares[p % 2] += squared_modulus(scaled);
+        rest->at[p] = scaled;
     }
+    room->sums[own_layer()][SIZE] = make_value(sizes[0] + sizes[1], 0);
+    room->sums[own_layer()][SQUARES] = make_value(squares[0] + squares[1], 0);
 }
 
-// The thread finds column j's share of the reflector. That of the step's own column is beta.
-DEVICE value find_share(LOCAL Room *room, int j, int k) {
-    const real size = total_size(room), scale = scale_of_column(room->tops[k], size);
-    const Reflector reflector =
-        reflector_of(room->tops[k], size, real_part(total_sum(room, k, k, scale)));
-    const value dot = multiply_add(conjugate_if(true, reflector.factor),
-                                   total_sum(room, j, k, scale), room->tops[j]);
+// The thread finds column j's share of the reflector, and returns tau. The step's own column gets
+// beta.
+DEVICE value find_share(LOCAL Room *room, int j, int k, real scale, int attempt) {
+    const real size = real_part(total(room, SIZE)), squares = real_part(total(room, SQUARES));
+    const real ratio = size == 0 ? 0 : scale_of_column(room->tops[k], size) * unit_scale(scale);
+    const Reflector reflector = reflector_of(room->tops[k], size, squares * ratio * ratio);
+    const value factor = scale_by_real(ratio, reflector.factor);
+    const value dot = multiply_add(conjugate_if(true, factor), total(room, j), room->tops[j]);
     const value share = multiply(negate(conjugate_if(true, reflector.tau)), dot);
     room->shares[j] = j == k ? reflector.beta : share;
-    if (j == k) room->factor = reflector.factor, room->scale = scale;
+    if (j == k) room->factor = factor, room->size = size;
+
+    const real tested = j == k ? size * scale : magnitude(dot);
+    const bool is_safe = j == k ? tested >= 1 && tested <= LEEWAY * LEEWAY
+                                : tested == 0 || (tested >= LEAST_MODERATE && tested <= MOST_MODERATE);
+    if (size != 0 && !is_safe) room->poor_guess = attempt;
     return reflector.tau;
 }
 
-// `size` is that of the layer's own part of the column.
-DEVICE void reflect(Part part, LOCAL const Room *room, LOCAL const LayerColumn *rest, real size,
+DEVICE void reflect(Part part, LOCAL const Room *room, LOCAL const LayerColumn *rest,
                     const int first, int k, int top) {
-    const value factor = scale_by_real(rescaling(size, room->scale), room->factor);
+    const value factor = room->factor;
 #pragma unroll
     for (int q = first; q < COLUMNS; q++) {
         const value share = room->shares[column_of(q)];
@@ -137,7 +134,7 @@ DEVICE void reflect(Part part, LOCAL const Room *room, LOCAL const LayerColumn *
         if (is_later) add_multiple(part, q, rest, multiply(factor, share));
 #pragma unroll
         for (int p = 0; p < ROWS; p++) {
-            if (is_own && is_below(p, top)) part[p][q] = multiply(part[p][q], factor);
+            if (is_own && is_below(p, top)) part[p][q] = multiply(rest->at[p], factor);
             if (p < TOP_ROWS && row_of(p) == top && (is_own || is_later))
                 part[p][q] = is_own ? share : add(part[p][q], share);
         }
@@ -169,30 +166,36 @@ KERNEL void qr_panel(LAUNCH_PARAMETERS, Batch batch, QrPanel panel,
                     column_of(q) < panel.columns ? rows : 0);
     }
 
+    if (thread == 0) room.poor_guess = -1;
+    real scale = LEEWAY;
+    bool is_guess = true;
+    int attempt = 0;
 #pragma unroll
     for (int first = 0; first < COLUMNS; first++) {
 #pragma unroll 1
-        for (int k = first * LANES; k < min((first + 1) * LANES, steps); k++) {
+        for (int k = first * LANES; k < min((first + 1) * LANES, steps); attempt++) {
             const int top = has_top ? k : -1;
-            LOCAL LayerColumn *rest = &room.rests[k % 2][own_layer()];
-            if (column_of(first) == k) offer_rest(rest, &room, part, first, top);
+            LOCAL LayerColumn *rest = &room.rests[attempt & 1][own_layer()];
+            if (column_of(first) == k) offer_rest(rest, &room, part, first, top, scale);
 #pragma unroll
             for (int e = 0; e < TOP_ROWS * COLUMNS; e++)
                 if (row_of(e / COLUMNS) == top)
                     room.tops[column_of(e % COLUMNS)] = part[e / COLUMNS][e % COLUMNS];
             synchronize_among(LANES);
-            const real size = room.sizes[own_layer()];
             offer_dots(room.sums[own_layer()], part, rest, first);
             synchronize_group();
 #if COOPERATES
-            sum_over_groups(&room, mailbox, k, block, panel.blocks);
+            sum_over_groups(&room, mailbox, attempt, block, panel.blocks);
 #endif
             if (thread >= k && thread < WIDTH) {
-                const value tau = find_share(&room, thread, k);
+                const value tau = find_share(&room, thread, k, scale, attempt);
                 if (thread == k && taus && has_top) taus[k * taus_layout.strides[0]] = tau;
             }
             synchronize_group();
-            reflect(part, &room, rest, size, first, k, top);
+            is_guess = !is_guess || room.poor_guess != attempt;
+            if (room.size != 0) scale = unit_scale(room.size * (is_guess ? 1 / LEEWAY : 1));
+            if (is_guess) reflect(part, &room, rest, first, k, top);
+            k += is_guess;
         }
     }
 
