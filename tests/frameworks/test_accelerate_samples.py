@@ -59,6 +59,15 @@ def call(name, sample, **more):
     return (results,) if isinstance(results, torch.Tensor) else tuple(results)
 
 
+def with_lapacks_pivots(name, sample):
+    """cuBLAS sizes a complex pivot by its modulus, so then the CPU's results are the reference."""
+    is_pivoted = FUNCTIONS[name] == "lu_factor" and sample.kwargs.get("pivot", True)
+    if not (is_pivoted and sample.input.is_complex()):
+        return sample
+    given = sample.input.detach().cpu().requires_grad_(sample.input.requires_grad)
+    return type(sample)(given, args=sample.args, kwargs=sample.kwargs)
+
+
 def determined(name, results):
     """What does not depend on the signs of vectors, nor on how a basis is completed."""
     if name.endswith("eigh"):
@@ -68,13 +77,15 @@ def determined(name, results):
         return results
     u, s, vh = results
     count, vh = s.shape[-1], vh.mH if name == "svd" else vh
-    return s, u[..., :count] * s[..., None, :] @ vh[..., :count, :]
+    # In PyTorch 2.11, forward mode cannot slice its own complex Vh on CUDA.
+    return s, u[..., :count] * s[..., None, :] @ vh.clone()[..., :count, :]
 
 
 def assert_agree(found, expected, kind):
     """The samples' condition numbers reach some thousands."""
     share = 2e4 * torch.finfo(getattr(torch, kind)).eps
-    for ours, theirs in zip(found, expected, strict=True):
+    for ours, each in zip(found, expected, strict=True):
+        theirs = each if each is None else each.to(ours.device)
         if theirs is None or not theirs.numel() or not theirs.dtype.is_signed:
             torch.testing.assert_close(ours, theirs)
             continue
@@ -102,9 +113,10 @@ def test_results_and_their_strides(device, name, kind):  # noqa: F811
         found = [call(name, each) for each in samples]
     assert is_taken(acceleration, FUNCTIONS[name])
     assert "refuses" not in acceleration.report()
-    for ours, theirs in zip(found, expected, strict=True):
+    for sample, ours, theirs in zip(samples, found, expected, strict=True):
         assert [*map(layout, ours)] == [*map(layout, theirs)]
-        assert_agree(determined(name, ours), determined(name, theirs), kind)
+        reference = call(name, with_lapacks_pivots(name, sample))
+        assert_agree(determined(name, ours), determined(name, reference), kind)
 
 
 @over_functions
@@ -120,7 +132,7 @@ def test_out(device, name, kind, out):  # noqa: F811
         return [x.new_full((*x.shape, 2), 7)[..., 0] for x in results]
 
     for sample in samples_of(name, device, kind):
-        results = call(name, sample)
+        results = [x.to(device) for x in call(name, with_lapacks_pivots(name, sample))]
         found, expected = new_outs(results), new_outs(results)
         try:
             call(name, sample, out=expected[0] if len(results) == 1 else tuple(expected))
@@ -159,7 +171,7 @@ def test_derivatives(device, name, kind):  # noqa: F811
     if not info_of(name).supports_autograd:
         pytest.skip("it has no derivative")
     for sample in samples_of(name, device, kind, requires_grad=True):
-        expected = derivatives(name, sample)
+        expected = derivatives(name, with_lapacks_pivots(name, sample))
         with forced(device) as acceleration:
             assert_agree(derivatives(name, sample), expected, kind)
         assert "refuses" not in acceleration.report()

@@ -39,6 +39,7 @@ _COMMAND = "g++ -std=c++20 -O1 -w -U_FORTIFY_SOURCE -fno-strict-aliasing -shared
 _INSTRUCTIONS = {
     '"st.global': "*pointer = bits;",
     '"ld.volatile': "parcel.words[w] = from[w], parcel.words[w + 1] = from[w + 1];",
+    '"rcp.approx': "rough = 1 / x;",
     '"cp.async.c': "*to = *from;",
     '"cvt.f32.f16': "x = __builtin_bit_cast(_Float16, bits);",
     '"cvt.rn.f16.f32': "bits = __builtin_bit_cast(ushort, (_Float16)x);",

@@ -11,6 +11,13 @@
 // a pivot's rows in the second, with the unknowns between them too.
 enum { MIDDLE = 0, LEFT = BANDS, RIGHT = 2 * BANDS, SIDE = 3 * BANDS, EQUATION };
 
+// Where a partition's equations start, among those of a level of gbsv_merge.cl. Their elements are
+// a row apart, so that the threads which take neighbouring runs read neighbouring elements.
+DEVICE int64 equations_of(int64 partition, const Layout layout, const Batch batch, int64 item) {
+    const int64 row = (uint64)partition % FAN_IN * BANDS * EQUATION;
+    return locate(layout, batch, item) + offset_in(layout, row, (uint64)partition / FAN_IN);
+}
+
 typedef value Rows[HEIGHT][LENGTH];
 
 // Brings the best of the rows from `top` on there, and clears column j in the others. Returns
@@ -35,7 +42,8 @@ DEVICE bool eliminate(Rows rows, const int top, const int j, const bool reflects
 #pragma unroll
     for (int i = top + 1; i < HEIGHT; i++)
         squares += squared_modulus(rows[i][j] = divide(rows[i][j], divisor));
-    const real shrinking = rsqrt(squares), norm = squares * shrinking, share = 1 / (1 + norm);
+    const real shrinking = rsqrt(squares), norm = squares * shrinking;
+    const real share = normal_reciprocal(1 + norm);
     if (reflects) rows[top][j] = scale_by_real(norm, rows[top][j]);
 #pragma unroll
     for (int e = j + 1; e < LENGTH; e++) {

@@ -19,22 +19,24 @@
 #include "band/elimination.h"
 #include "common/units.h"
 
+// A partition's diagonals and its right-hand side are each a PLANE of local memory.
 #define STAGED (BANDS + 2)
+#define PITCH (STAGED * PLANE | 1)
 #define STEPS(rows) ((rows) - (PARTITIONS ? BANDS : 0))
 #define LANES (GROUP_SIZE < 32 ? GROUP_SIZE : 32)
 
-// A group takes `items` partitions, each `pitch` elements apart in local memory. The flags say
-// which operands are contiguous along their systems, and not across them.
-typedef struct { int64 order, rows, partitions, items, pitch, a_along, b_along, out_along; } Narrow;
+// A group takes ITEMS partitions. The flags say which operands are contiguous along their
+// systems, and not across them.
+typedef struct { int64 order, rows, partitions, a_along, b_along, out_along; } Narrow;
 
 typedef struct {
     int64 item, partition, first_row;
     bool exists;
 } Task;
 
-DEVICE Task task_of(int64 group, const Narrow work, const Batch batch) {
-    Task task = {group * work.items + thread_index(), 0, 0, false};
-    task.exists = thread_index() < work.items && task.item < batch.count * work.partitions;
+DEVICE Task task_of(int64 group, int own, const Narrow work, const Batch batch) {
+    Task task = {group * ITEMS + own, 0, 0, false};
+    task.exists = own < ITEMS && task.item < batch.count * work.partitions;
     if (PARTITIONS && work.b_along) {
         task.partition = take_digit(&task.item, work.partitions);
     } else if (PARTITIONS) {
@@ -58,7 +60,7 @@ DEVICE int64 start_in(const Layout layout, const int shift, const Task task, con
 
 // The thread's share of a group's partitions, and of each one's rows.
 #define FOR_TASKS(along)                                                             \
-    for (int own = (along) ? thread / LANES : thread % LANES; own < (int)work.items; \
+    for (int own = (along) ? thread / LANES : thread % LANES; own < ITEMS; \
          own += (along) ? GROUP_SIZE / LANES : LANES)
 #define FOR_ROWS(along)                                                                     \
     _Pragma("unroll 1") for (int r = (along) ? thread % LANES : thread / LANES; r < count; \
@@ -82,8 +84,9 @@ DEVICE void enter(Rows rows, const int at, const int early, LOCAL const value *s
     for (int e = 0; e < LENGTH; e++) rows[at][e] = zero();
 #pragma unroll
     for (int e = STAGED - 1; e >= 0; e--) {
-        if (!PARTITIONS && (r >= count || e < early)) continue;
-        const value x = conjugate_if(conjugated >> e & 1, staged[e * count + r]);
+        if (!PARTITIONS && e < early) continue;
+        const bool exists = PARTITIONS || r < count;
+        const value x = exists ? conjugate_if(conjugated >> e & 1, staged[e * PLANE + r]) : zero();
         if (e > BANDS) rows[at][LENGTH - 1] = x;
         else if (e >= early) rows[at][e - early] = x;
         else if (SPIKES) rows[at][BANDS + 1 + at + e] = x;
@@ -97,11 +100,12 @@ DEVICE int factor(Rows rows, LOCAL value *staged, int count, const value *left, 
     int failure = 0;
 #pragma unroll
     for (int i = 0; i < WAITING; i++) enter(rows, i, WAITING - i, staged, i, count, left, conjugated);
+#pragma unroll UNROLLED
     for (int step = 0; step < STEPS(count); step++) {
         enter(rows, WAITING, 0, staged, step + WAITING, count, left, conjugated);
         if (eliminate(rows, 0, 0, PARTITIONS) && !failure) failure = step + 1;
 #pragma unroll
-        for (int e = 0; SUBSTITUTES && e < STAGED; e++) staged[e * count + step] = rows[0][e];
+        for (int e = 0; SUBSTITUTES && e < STAGED; e++) staged[e * PLANE + step] = rows[0][e];
 #pragma unroll
         for (int e = 0; e < WAITING * LENGTH; e++) {
             const int i = e / LENGTH, j = e % LENGTH;
@@ -114,16 +118,16 @@ DEVICE int factor(Rows rows, LOCAL value *staged, int count, const value *left, 
 // Leaves each row's unknown in place of its right-hand side. `later` starts as those at the right
 // end.
 DEVICE void substitute(LOCAL value *staged, int count, const value *left, value *later) {
-    LOCAL value *sides = staged + (BANDS + 1) * count;
+    LOCAL value *sides = staged + (BANDS + 1) * PLANE;
     const int ahead = PARTITIONS ? ABOVE : 0;
 #pragma unroll
     for (int e = 0; PARTITIONS && e < BELOW; e++) sides[count - BELOW + e] = later[e];
-#pragma unroll 2
+#pragma unroll 4
     for (int step = STEPS(count) - 1; step >= 0; step--) {
         value x = sides[step];
 #pragma unroll
         for (int e = BANDS; e > 0; e--) {
-            x = multiply_add(negate(staged[e * count + step]), later[e - 1], x);
+            x = multiply_add(negate(staged[e * PLANE + step]), later[e - 1], x);
             if (e < BANDS) later[e] = later[e - 1];
         }
         later[0] = sides[step + ahead] = divide(x, divisor_of(staged[step]));
@@ -144,13 +148,15 @@ KERNEL void gbsv_narrow(LAUNCH_PARAMETERS, Batch batch, Narrow work,
                         GLOBAL int *failures, Layout failures_layout,
                         GLOBAL value *equations, Layout equations_layout,
                         GLOBAL const value *ends, Layout ends_layout) {
-    SHARED value stage[STAGE];
-    SHARED Whereabouts whereabouts[MOST_ITEMS];
-    const Task task = task_of(enter_group(first_group), work, batch);
-    const int count = work.rows, pitch = work.pitch;
-    const uint thread = thread_index();
+    SHARED value stage[ITEMS * PITCH];
+    SHARED Whereabouts whereabouts[ITEMS];
+    const int64 group = enter_group(first_group);
+    // Few warps have tasks. Which ones varies, so that they are spread over a unit's schedulers.
+    const uint thread = (thread_index() + ((uint)group * 0x9E3779B1u >> 28) * LANES) % GROUP_SIZE;
+    const Task task = task_of(group, thread, work, batch);
+    const int count = PARTITIONS ? PLANE : work.rows;
 #define EACH_DIAGONAL(visit) visit(0) visit(1) visit(2) visit(3) visit(4)
-    if (thread < work.items) {
+    if (thread < ITEMS) {
         LOCAL Whereabouts *where = whereabouts + thread;
         where->before = smaller(task.first_row, BELOW);
         where->rest = task.exists ? smaller(work.order - task.first_row, count + ABOVE) : 0;
@@ -162,7 +168,7 @@ KERNEL void gbsv_narrow(LAUNCH_PARAMETERS, Batch batch, Narrow work,
     }
     synchronize_group();
 #define STAGE_FROM(source, e) \
-    stage_element(stage + own * pitch + (e) * count + r, source, source##_layout, where, e, r);
+    stage_element(stage + own * PITCH + (e) * PLANE + r, source, source##_layout, where, e, r);
 #define STAGE_DIAGONAL(e) if (e <= BANDS) STAGE_FROM(a##e, e)
     FOR_TASKS(work.a_along) {
         const Whereabouts where = whereabouts[own];
@@ -178,7 +184,7 @@ KERNEL void gbsv_narrow(LAUNCH_PARAMETERS, Batch batch, Narrow work,
         const uint conjugated = a0_layout.conjugated | a1_layout.conjugated << 1 |
                                 a2_layout.conjugated << 2 | a3_layout.conjugated << 3 |
                                 a4_layout.conjugated << 4 | b_layout.conjugated << (BANDS + 1);
-        LOCAL value *staged = stage + thread_index() * pitch;
+        LOCAL value *staged = stage + thread * PITCH;
         value left[BANDS], later[BANDS];
         ends += locate(ends_layout, batch, task.item) + task.partition * BANDS;
 #pragma unroll
@@ -195,13 +201,14 @@ KERNEL void gbsv_narrow(LAUNCH_PARAMETERS, Batch batch, Narrow work,
 #if SUBSTITUTES
         substitute(staged, count, left, later);
 #else
-        equations += locate(equations_layout, batch, task.item) + task.partition * BANDS * EQUATION;
+        equations += equations_of(task.partition, equations_layout, batch, task.item);
+        const int64 down = equations_layout.strides[0];
 #pragma unroll
         for (int e = 0; e < BANDS * BANDS; e++) {
             const int i = e / BANDS, j = e % BANDS;
-            equations[i * EQUATION + LEFT + j] = rows[i][BANDS + 1 + j];
-            equations[i * EQUATION + RIGHT + j] = rows[i][j];
-            if (j == 0) equations[i * EQUATION + SIDE] = rows[i][LENGTH - 1];
+            equations[(i * EQUATION + LEFT + j) * down] = rows[i][BANDS + 1 + j];
+            equations[(i * EQUATION + RIGHT + j) * down] = rows[i][j];
+            if (j == 0) equations[(i * EQUATION + SIDE) * down] = rows[i][LENGTH - 1];
         }
 #endif
     }
@@ -210,7 +217,7 @@ KERNEL void gbsv_narrow(LAUNCH_PARAMETERS, Batch batch, Narrow work,
     FOR_TASKS(work.out_along) {
         const Whereabouts where = whereabouts[own];
         FOR_ROWS(work.out_along) {
-            const value x = stage[own * pitch + (BANDS + 1) * count + r];
+            const value x = stage[own * PITCH + (BANDS + 1) * PLANE + r];
             if (r < where.rest) out[where.starts[STAGED] + r * out_layout.strides[0]] = x;
         }
     }

@@ -17,14 +17,14 @@ from anyblas._families.level1.elementwise import thread_per_item
 MOST_DIAGONALS = 5
 #: The local memory that says where a task's rows lie.
 _TASK_BYTES = 64
+#: A kernel serves all the whole systems whose orders round up to one multiple of this.
+_PLANE_STEP = 16
 
 
 class Narrow(NamedTuple):
     order: int
     rows: int
     partitions: int
-    items: int
-    pitch: int
     a_along: bool
     b_along: bool
     out_along: bool
@@ -36,8 +36,6 @@ class Level(NamedTuple):
     partitions: int
     spacing: int
     runs: int
-    goes_up: bool
-    goes_down: bool
 
 
 def solve_narrow(
@@ -52,22 +50,26 @@ def solve_narrow(
     """Each item has one right-hand side. The diagonals go from the lowest, and are at least two."""
     batch, order, bands = Batch(out.shape[:-1], out.dtype), out.shape[-1], len(diagonals) - 1
     tuning = _tuning.parameters(target, out.dtype, "gbsv_narrow")
-    size = fitted_group_size(tuning, target)
-    stage = (
-        min(tuning["local_bytes"], local_bytes_of(target) - size * _TASK_BYTES)
-        // out.dtype.itemsize
+    size, room = (
+        fitted_group_size(tuning, target),
+        min(tuning["local_bytes"], local_bytes_of(target)),
     )
-    is_whole = order <= tuning["longest_whole"] and order * (bands + 2) < stage
-    rows = order if is_whole else tuning["rows"]
-    partitions, pitch = ceil_div(order, rows), rows * (bands + 2) | 1
-    items = min(stage // pitch, size)
+
+    def items_of(plane: int) -> int:
+        return int(
+            min(room // ((plane * (bands + 2) | 1) * out.dtype.itemsize + _TASK_BYTES), size)
+        )
+
+    plane = round_up(order, _PLANE_STEP)
+    is_whole = order <= tuning["longest_whole"] and items_of(plane) > 0
+    rows, plane = (order, plane) if is_whole else (tuning["rows"],) * 2
+    partitions, items = ceil_div(order, rows), items_of(plane)
     items -= items % target.warp_size if items > target.warp_size else 0
     main = diagonals[below]
     assert main
-    sides = main.is_along_rows, b.is_along_rows, out.is_along_rows
-    shape = {"BELOW": below, "ABOVE": bands - below}
-    constants = {"GROUP_SIZE": size, "STAGE": stage, **shape}
-    constants["MOST_ITEMS"] = min(round_up(items, target.warp_size), size)
+    work = Narrow(order, rows, partitions, main.is_along_rows, b.is_along_rows, out.is_along_rows)
+    shape = {"BELOW": below, "ABOVE": bands - below, "FAN_IN": tuning["fan_in"]}
+    constants = {"GROUP_SIZE": size, "ITEMS": items, "PLANE": plane, "UNROLLED": tuning["unrolled"]}
     given = [*diagonals, *[None] * (MOST_DIAGONALS - len(diagonals))]
 
     def launch(failures: Operand | None, *reduced: Operand | None, substitutes: bool) -> Launch:
@@ -75,46 +77,55 @@ def solve_narrow(
         others = zip(("failures", "equations", "ends"), (failures, *reduced), strict=True)
         arguments: Arguments = {
             "batch": batch,
-            "work": Narrow(order, rows, partitions, items, pitch, *sides),
+            "work": work,
             **{name: batch.memory(each) for name, each in (*memories.items(), *others)},
         }
-        kernel = batch.kernel(
-            "band/gbsv_narrow.cl", PARTITIONS=not is_whole, SUBSTITUTES=substitutes, **constants
-        )
+        passes = {"PARTITIONS": not is_whole, "SUBSTITUTES": substitutes}
+        kernel = batch.kernel("band/gbsv_narrow.cl", None, **shape, **constants, **passes)
         return Launch(kernel, ceil_div(batch.count * partitions, items), size, arguments)
 
     if is_whole:
         return [launch(info, None, None, substitutes=True)]
-    equations = workspace.dense((*batch.shape, partitions * bands * (3 * bands + 1)), out.dtype)
     ends = workspace.dense((*batch.shape, (partitions + 1) * bands), out.dtype)
-    failures, fan_in = workspace.dense((*batch.shape, partitions), INT32), tuning["fan_in"]
-
-    def level(spacing: int, *, goes_up: bool, goes_down: bool) -> Launch:
-        runs = ceil_div(partitions, spacing * fan_in)
-        memories = {"equations": equations, "ends": ends, "failures": failures, "info": info}
-        arguments: Arguments = {
-            "level": Level(order, rows, partitions, spacing, runs, goes_up, goes_down)
-        }
-        arguments |= {name: batch.memory(each) for name, each in memories.items()}
-        return thread_per_item(
-            "band/gbsv_merge.cl",
-            "gbsv_merge",
-            batch,
-            target,
-            arguments,
-            runs,
-            FAN_IN=fan_in,
-            **shape,
-        )
-
-    spacings = [1]
-    while spacings[-1] * fan_in < partitions:
-        spacings.append(spacings[-1] * fan_in)
-    *lower, top = spacings
+    failures = workspace.dense((*batch.shape, partitions), INT32)
+    shared = {"ends": ends, "failures": failures, "info": info}
+    equations, tree = _merging(batch, work, shape, shared, target, workspace)
     return [
         launch(failures, equations, ends, substitutes=False),
-        *(level(each, goes_up=True, goes_down=False) for each in lower),
-        level(top, goes_up=True, goes_down=True),
-        *(level(each, goes_up=False, goes_down=True) for each in reversed(lower)),
+        *tree,
         launch(None, equations, ends, substitutes=True),
+    ]
+
+
+def _merging(
+    batch: Batch,
+    work: Narrow,
+    shape: dict[str, int],
+    shared: dict[str, Operand],
+    target: Target,
+    workspace: Workspace,
+    spacing: int = 1,
+) -> tuple[Operand, list[Launch]]:
+    """Where one level of the tree finds its equations, and the launches up from it and back."""
+    bands, fan_in = shape["BELOW"] + shape["ABOVE"], shape["FAN_IN"]
+    runs, elements = ceil_div(work.partitions, spacing * fan_in), fan_in * bands * (3 * bands + 1)
+    whole = workspace.dense((elements, *batch.shape, runs), batch.dtype)
+    down, *items, across = whole.axes
+    equations = whole.with_axes([*items, down, across])
+
+    def launch(merged: Operand | None, *, up: bool, down: bool) -> Launch:
+        memories = {"equations": equations, "merged": merged, **shared}
+        arguments: Arguments = {"level": Level(*work[:3], spacing, runs)}
+        arguments |= {name: batch.memory(each) for name, each in memories.items()}
+        constants = shape | {"GOES_UP": up, "GOES_DOWN": down}
+        file = "band/gbsv_merge.cl"
+        return thread_per_item(file, "gbsv_merge", batch, target, arguments, runs, **constants)
+
+    if runs == 1:
+        return equations, [launch(None, up=True, down=True)]
+    merged, higher = _merging(batch, work, shape, shared, target, workspace, spacing * fan_in)
+    return equations, [
+        launch(merged, up=True, down=False),
+        *higher,
+        launch(None, up=False, down=True),
     ]

@@ -1,7 +1,7 @@
 """Plans for Cholesky factorisations, and for the solutions and inverses that come from them."""
 
 from anyblas import _tuning
-from anyblas._core.arguments import Arguments, Batch
+from anyblas._core.arguments import Batch
 from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Operand
 from anyblas._core.structure import Kind, Structure
@@ -14,6 +14,7 @@ from anyblas._families.cholesky.operations import (
     CholeskySolve,
     PositiveSolve,
 )
+from anyblas._families.common.sizes import ceil_div
 from anyblas._families.common.staging import is_large_batch
 from anyblas._families.factorisation.blocks import find_info, halves, triangular_solve
 from anyblas._families.factorisation.panels import PanelShape
@@ -37,40 +38,40 @@ def plan_cholesky(cholesky: Cholesky, target: Target, workspace: Workspace) -> S
         yield launch
         return
     if order:
-        shape = _panel_shape(out, target)
-        yield from _by_panels(out, a, shape, target, workspace) if shape else _by_halves(out, a)
+        are_many = is_large_batch(teams.batch, target)
+        yield from _by_halves(out, a) if are_many else _by_panels(out, a, target, workspace)
     if fills:
         yield from clear_above_diagonal(out, target)
     if cholesky.info:
         yield find_info(cholesky.info, out, out, target, positive=True, is_triangle=True)
 
 
-def _panel_shape(out: Operand, target: Target) -> PanelShape | None:
-    """Panels take the fewest launches, but each reads all that is left. So that must be cached."""
-    if is_large_batch(Batch(out.shape[:-2], out.dtype), target):
-        return None
+def _by_panels(out: Operand, a: Operand, target: Target, workspace: Workspace) -> Steps:
+    """The columns are halved until they are a panel, with one product between two halves."""
+    *items, (order, down), (_, across) = out.axes
+    batch = Batch(out.shape[:-2], out.dtype)
     shape = PanelShape.of(
         _tuning.parameters(target, out.dtype, "cholesky_panel"), out.dtype, target
     )
-    is_cached = out.distinct_bytes <= target.cache_bytes or out.shape[-1] <= 2 * shape.width
-    return shape if is_cached else None
-
-
-def _by_panels(
-    out: Operand, a: Operand, shape: PanelShape, target: Target, workspace: Workspace
-) -> Steps:
-    *items, (order, down), (_, across) = out.axes
-    batch, width, count = Batch(out.shape[:-2], out.dtype), shape.width, (order - 1) // shape.width
+    width, count = shape.width, (order - 1) // shape.width
     # The squares on the diagonal wait here until the end, but for the last, which has one group.
     tops = workspace.dense((*batch.shape, count * width, width), out.dtype)
-    for first in range(0, order, width):
-        own, rows = range(order)[first : first + width], range(first, order)
-        panel, below = out.block(rows, own), range(own.stop, order)
-        more: Arguments = {"top": batch.memory(tops.part(-2, own) if below else panel)}
-        yield shape.launch("cholesky/cholesky_panel.cl", panel, a.block(rows, own), width, more)
-        if below:
-            yield _update(out.block(below, below), out.block(below, own), a.block(below, below))
-        a = out
+
+    def factoring(columns: range) -> Steps:
+        given, rows = out if columns.start else a, range(columns.start, order)
+        if len(columns) <= width:
+            panel = out.block(rows, columns)
+            top = batch.memory(tops.part(-2, columns) if columns.stop < order else panel)
+            own = given.block(rows, columns)
+            yield shape.launch("cholesky/cholesky_panel.cl", panel, own, width, {"top": top})
+            return
+        middle = halves(ceil_div(len(columns), width))[0].stop * width
+        left, right, below = columns[:middle], columns[middle:], rows[middle:]
+        yield from factoring(left)
+        yield _update(out.block(below, right), out.block(below, left), given.block(below, right))
+        yield from factoring(right)
+
+    yield from factoring(range(order))
     if count:
         along = count, width * (down + across)
         squares = out.with_axes([*items, along, (width, down), (width, across)])
@@ -91,7 +92,7 @@ def _by_halves(out: Operand, a: Operand) -> Steps:
 def _update(out: Operand, columns: Operand, c: Operand) -> RankKUpdate:
     """out = c less what those finished columns account for."""
     lower = Structure.full_triangle(Kind.HERMITIAN, out.shape[-1], "L")
-    adjoint = columns.transposed().conjugate()
+    adjoint = columns.part(-2, range(out.shape[-1])).transposed().conjugate()
     return RankKUpdate(out, -1, columns, adjoint, 1, c, structure=lower, rest=Rest.KEPT)
 
 

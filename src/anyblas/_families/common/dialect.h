@@ -44,6 +44,16 @@ DEVICE void store_16_bytes(uint4 *pointer, uint4 bits) {
     asm volatile("" : "+l"(pointer)); \
     __builtin_assume(__isGlobal(pointer))
 
+// The same for a pointer to local memory that is the same in all of a warp, which must all come here.
+// Hopper would otherwise find its group's memory again at each use, from a slow register.
+#if __CUDA_ARCH__ >= 900
+#define SETTLE_LOCAL(pointer)                        \
+    pointer = (decltype(pointer))__cvta_shared_to_generic( \
+        __shfl_sync(~0u, (uint)__cvta_generic_to_shared(pointer), 0))
+#else
+#define SETTLE_LOCAL(pointer)
+#endif
+
 DEVICE int thread_index() { return threadIdx.x; }
 DEVICE void synchronize_group() { __syncthreads(); }
 DEVICE void synchronize_group_globally() { __syncthreads(); }
@@ -118,6 +128,7 @@ typedef ulong uint64;
 #define await_local_copies()
 #define SETTLE_BITS(bits)
 #define SETTLE_POINTER(pointer)
+#define SETTLE_LOCAL(pointer)
 #define thread_index() ((int)get_local_id(0))
 #define synchronize_group() barrier(CLK_LOCAL_MEM_FENCE)
 #define synchronize_group_globally() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
@@ -140,6 +151,12 @@ DEVICE ushort half_from_float(float x) {
 }
 
 #endif
+
+// Declares a pointer to that much local memory, for a kernel whose pace is set by its latency.
+#define SETTLED_SHARED(Type, name, count) \
+    SHARED Type name##_memory[count];     \
+    LOCAL Type *name = name##_memory;     \
+    SETTLE_LOCAL(name)
 
 DEVICE float float_from_bfloat(ushort bits) { return as_float((uint)bits << 16); }
 

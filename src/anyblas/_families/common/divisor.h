@@ -23,10 +23,28 @@ DEVICE real unit_scale(real size) {
     return both.number;
 }
 
+// 1 / x, where neither is subnormal. Leaving those out spares CUDA a branch.
+DEVICE real normal_reciprocal(real x) {
+#ifdef __CUDACC__
+    real rough;
+#if IS_DOUBLE
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(x));
+    const real lack = fma(-x, rough, 1.0), near = fma(rough, fma(lack, lack, lack), rough);
+#else
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(x));
+    const real near = rough;
+#endif
+    const real nearest = fma(near, fma(-x, near, (real)1), near);
+    return nearest == nearest ? nearest : rough;
+#else
+    return 1 / x;
+#endif
+}
+
 // The squared modulus of x must be in range.
 DEVICE value reciprocal_of(value x) {
-    if (!IS_COMPLEX) return make_value(1 / real_part(x), 0);
-    return scale_by_real(1 / squared_modulus(x), conjugate_if(true, x));
+    if (!IS_COMPLEX) return make_value(normal_reciprocal(real_part(x)), 0);
+    return scale_by_real(normal_reciprocal(squared_modulus(x)), conjugate_if(true, x));
 }
 
 DEVICE Divisor divisor_of(value x) {

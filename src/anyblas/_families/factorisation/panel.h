@@ -84,7 +84,7 @@ DEVICE void load_row(value *row, GLOBAL const value *a, const Layout layout, con
 DEVICE void add_and_shift(value *row, value factor, LOCAL const Row *other, int length) {
 #pragma unroll
     for (int first = 0; first < WIDTH; first += RUN) {
-        if (first >= length) break;
+        if (first && first >= length) break;
 #pragma unroll
         for (int j = first ? first : 1; j < first + RUN; j++)
             row[j - 1] = multiply_add(factor, other->at[j], row[j]);

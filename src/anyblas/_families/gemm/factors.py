@@ -72,6 +72,11 @@ class Factors:
     scales: Scales | None = None
     binning: Binning | None = None
 
+    @property
+    def is_trapezoid(self) -> bool:
+        """Whether the result is a triangle with a rectangle beside it."""
+        return self.place is Triangular.RESULT and self.a.shape[-2] != self.b.shape[-2]
+
     def triangle(self, at_once: int = 1) -> Triangle:
         return Triangle(self.place, self.uplo, self.diagonal, self.mirrored, round=at_once)
 

@@ -74,13 +74,17 @@ DEVICE Task task_of(int64 number, const GemmWork work, const Triangle triangle, 
     int64 place = task_digit(&band, work.band * places);
     int64 line = band * work.band;
     line += task_digit(&place, smaller(work.band, lines - line));
-    if (is_in(triangle, IN_RESULT)) unfold(&line, &place, extent.uplo, extent.rows, places);
+    const bool is_folded = is_in(triangle, IN_RESULT) && extent.rows == extent.columns;
+    if (is_folded) unfold(&line, &place, extent.uplo, extent.rows, places);
     if (in_factor && triangle.uplo > 0) line = lines - 1 - line;  // The deepest come first.
     task.row = (in_b ? place : line) * (TILE_M * CLUSTER);
     task.column = (in_b ? line : place) * TILE_N;
 
     task.begin = task.slice * work.slice_depth;
     task.depth = smaller(work.slice_depth, work.depth - task.begin);
+    const bool is_outside = extent.uplo > 0 ? task.column >= task.row + TILE_M * CLUSTER
+                                            : task.row >= task.column + TILE_N;
+    if (is_in(triangle, IN_RESULT) && is_outside) task.depth = 0;
     return task;
 }
 

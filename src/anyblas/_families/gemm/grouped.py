@@ -1,9 +1,11 @@
 """Plans for gemm_grouped and its gradient, whose sizes only the device knows. See gemm_bins.h."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from anyblas._core.arguments import Batch
 from anyblas._core.batch import collapse_batch
+from anyblas._core.memos import memo
 from anyblas._core.target import Target
 from anyblas._core.workspace import Workspace
 from anyblas._families.common.epilogue import Epilogue
@@ -13,7 +15,7 @@ from anyblas._families.gemm.factors import Binning, Cut, Factors
 from anyblas._families.gemm.operations import GroupedProduct, GroupedSums
 from anyblas._families.gemm.packing import Packer
 from anyblas._families.gemm.planner import launch_of, prepared, tiling_of
-from anyblas._families.gemm.tiles import CpuTile, PortableTile
+from anyblas._families.gemm.tiles import CpuTile, PortableTile, Tile
 from anyblas._families.gemm.tilings import Sizes
 from anyblas._families.planning import Step, planner
 
@@ -40,6 +42,11 @@ def plan_grouped_sums(sums: GroupedSums, target: Target, workspace: Workspace) -
     return _plan(epilogue, factors, target, workspace)
 
 
+@memo
+def _without_clusters(tiles: tuple[Tile, ...]) -> Sequence[Tile]:
+    return [replace(tile, cluster=1) if tile.cluster > 1 else tile for tile in tiles]
+
+
 def _plan(epilogue: Epilogue, factors: Factors, target: Target, workspace: Workspace) -> list[Step]:
     out, binning, packer = epilogue.out, factors.binning, Packer(target, workspace)
     assert binning
@@ -49,6 +56,8 @@ def _plan(epilogue: Epilogue, factors: Factors, target: Target, workspace: Works
     if isinstance(tiles[0], CpuTile):
         dtype = factors.a.dtype
         tiles = PortableTile.tuned_for(target, dtype) or [PortableTile.smallest(dtype)]
+    # A cluster's rows would mostly reach past the end of a bin.
+    tiles = _without_clusters((*tiles,))
     (rows, depth), bins, count = factors.a.shape[-2:], binning.ends.shape[-1], epilogue.batch.count
 
     # The tile is that for bins of the mean size.

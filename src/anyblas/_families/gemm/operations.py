@@ -46,7 +46,8 @@ class Rest(Enum):
 class RankKUpdate(MatrixProduct, kw_only=True):
     """The same, in one triangle. A Hermitian product's diagonal is real.
 
-    That of c counts as real too, unless the rest is mirrored, or alpha is 0 and beta is 1.
+    A lower triangle may have whole rows below it, and an upper one whole columns beside it.
+    The diagonal of c counts as real too, unless the rest is mirrored, or alpha is 0 and beta is 1.
     """
 
     structure: Structure

@@ -124,7 +124,7 @@ def plan_tiles(
     room = max(operand_bytes * _LEAST_ROOM, operand_bytes - workspace.taken)
     room = min(room, (workspace.segment_bytes or inf) * _SEGMENT_SHARE)
     (m, k), n = factors.a.shape[-2:], factors.b.shape[-2]
-    place = Triangular.NOWHERE if factors.mirrored else factors.place
+    place = Triangular.NOWHERE if factors.mirrored or factors.is_trapezoid else factors.place
     sizes = Sizes(epilogue.batch.count, m, n, k, epilogue.out.dtype, place, room)
     tiling = tiling_of(tiles, sizes, lines, target)
     sliced, summing = epilogue.sliced(tiling.slices, target, workspace, adds_mirror=adds_mirror)
@@ -152,7 +152,7 @@ def _untiled_product(
     is_triangular = factors.place in (Triangular.A, Triangular.B)
     # A factor that is also `out` would be overwritten while other threads still need it.
     is_apart = not (a.is_view_of(epilogue.out) or b.is_view_of(epilogue.out))
-    may_be_deep = is_apart and not is_triangular
+    may_be_deep = is_apart and not (is_triangular or factors.is_trapezoid)
     if may_be_deep and (deep := deep_product(epilogue, a, b, target, workspace, adds_mirror)):
         return deep
     is_plain = factors.place is Triangular.NOWHERE and not adds_mirror

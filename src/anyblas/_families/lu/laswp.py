@@ -14,6 +14,8 @@ from anyblas._families.planning import Steps
 
 #: A group moves at least this many elements for each of its threads.
 _PERMUTED_PER_THREAD = 16
+#: Tiles grow wider still, as long as they leave so many for each unit.
+_GROUPS_PER_UNIT = 16
 
 
 class SwapTiles(NamedTuple):
@@ -44,6 +46,8 @@ def permuted(
     row_bits = bits_to_cover(rows, size)
     # A tile is wide enough that moving it costs more than following its rows.
     width = max(_PERMUTED_PER_THREAD * size >> row_bits, 1 << bits_to_cover(swaps // 4, size))
+    tiles = batch.count * ceil_div(rows, 1 << row_bits) * ceil_div(columns, width)
+    width *= max(1, min(tiles // (_GROUPS_PER_UNIT * target.units), swaps // (4 * width)))
     lane_bits = bits_to_cover(columns, min(size, width, 32)) if along_rows else row_bits
     with workspace.scope():
         if x and x.is_view_of(out):

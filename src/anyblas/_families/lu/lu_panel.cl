@@ -10,10 +10,10 @@
 
 #ifdef __CUDACC__
 
-typedef Candidate Candidates[GROUP_SIZE / 32];
+#define CANDIDATES (GROUP_SIZE / 32)
 
 // Every thread gets it. A barrier must come before the next call.
-DEVICE Candidate best_in_group(Candidate mine, Candidates room) {
+DEVICE Candidate best_in_group(Candidate mine, Candidate *room) {
     const int lane = thread_index() % 32;
     mine = best_in_warp(mine, true, 32, true);
     if (lane == 0) room[thread_index() / 32] = mine;
@@ -23,7 +23,8 @@ DEVICE Candidate best_in_group(Candidate mine, Candidates room) {
 
 #else
 
-typedef Candidate Partial, Candidates[GROUP_SIZE];
+typedef Candidate Partial;
+#define CANDIDATES GROUP_SIZE
 #define merge better
 #include "common/team.h"
 #define best_in_group merge_group
@@ -46,7 +47,7 @@ DEVICE void post_candidate(const Round round, int group, const Candidate best) {
 
 // Replaces the group's best row by the best of all, and returns that row's place.
 DEVICE uint agree_on_pivot(Row *pivot_row, const Round round, int group, int groups,
-                           Candidates room) {
+                           Candidate *room) {
     const int thread = thread_index();
     if (thread < WIDTH) post_in(round, group * POSTED + thread, pivot_row->at[thread]);
     Candidate best = no_candidate();
@@ -73,8 +74,8 @@ KERNEL void lu_panel(LAUNCH_PARAMETERS, Batch batch, Panel panel,
                      GLOBAL int *pivots, Layout pivots_layout, int64 first_row, int64 exchanges,
                      GLOBAL uint64 *mailbox, Layout mailbox_layout) {
     SHARED Slab slab;
-    SHARED Row pivot_row;
-    SHARED Candidates room;
+    SETTLED_SHARED(Row, pivot_row, 1);
+    SETTLED_SHARED(Candidate, room, CANDIDATES);
     int64 item = enter_group(first_group);
     const int group = take_digit(&item, panel.groups), thread = thread_index();
     const int columns = panel.columns;
@@ -96,10 +97,10 @@ KERNEL void lu_panel(LAUNCH_PARAMETERS, Batch batch, Panel panel,
             const Round round = round_of(mailbox, k, panel.groups * POSTED);
             if (thread == 0) post_candidate(round, group, best);
 #endif
-            if (place == best.place) offer_row(&pivot_row, row, columns - k);
+            if (place == best.place) offer_row(pivot_row, row, columns - k);
             synchronize_group();
 #if COOPERATES
-            const uint winner = agree_on_pivot(&pivot_row, round, group, panel.groups, room);
+            const uint winner = agree_on_pivot(pivot_row, round, group, panel.groups, room);
 #else
             const uint winner = best.place;
 #endif
@@ -107,10 +108,10 @@ KERNEL void lu_panel(LAUNCH_PARAMETERS, Batch batch, Panel panel,
                 pivots[k * pivots_layout.strides[0]] = winner + first_row;
             place = place == winner ? k : place == k ? winner : place;
 
-            const value pivot = pivot_row.at[0];
+            const value pivot = pivot_row->at[0];
             const value share = divide(row[0], divisor_of(is_zero(pivot) ? one() : pivot));
             slab.at[thread][k - first] = place > k ? share : row[0];
-            add_and_shift(row, place > k ? negate(share) : zero(), &pivot_row, columns - k);
+            add_and_shift(row, place > k ? negate(share) : zero(), pivot_row, columns - k);
         }
         store_slab(&slab, first, out, out_layout, out, out_layout, panel, group, false);
     }

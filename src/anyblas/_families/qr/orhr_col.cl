@@ -12,7 +12,7 @@ KERNEL void orhr_col(LAUNCH_PARAMETERS, Batch batch, Panel panel,
                      GLOBAL const value *r, Layout r_layout,
                      GLOBAL value *taus, Layout taus_layout) {
     SHARED Slab slab;
-    SHARED Row pivot_rows[2];  // Used in turn, so that a step needs one barrier.
+    SETTLED_SHARED(Row, pivot_rows, 2);  // Used in turn, so that a step needs one barrier.
     int64 item = enter_group(first_group);
     const int64 group = take_digit(&item, panel.groups);
     const int thread = thread_index(), columns = panel.columns;

@@ -55,7 +55,8 @@ def _fused(product: QProduct, target: Target) -> Launch | None:
     out, steps, (rows, columns) = product.out, product.taus.shape[-1], product.out.shape[-2:]
     tuning = _tuning.parameters(target, out.dtype, "ormqr")
     block = block_to_reflect(rows, columns, out.dtype, target)
-    if block is None or not 0 < steps <= tuning["most_steps"]:
+    most_steps = tuning["most_steps" if rows <= tuning["tallest"] else "steps_if_taller"]
+    if block is None or not 0 < steps <= most_steps:
         return None
     if steps > tuning["few_steps"] and not _is_narrow(product, block.width, target):
         return None
@@ -75,7 +76,7 @@ def _block_width(product: QProduct, target: Target) -> int:
     out, (rows, columns) = product.out, product.out.shape[-2:]
     tuning = _tuning.parameters(target, out.dtype, "ormqr")
     block = block_to_reflect(rows, columns, out.dtype, target)
-    is_fused = block and _is_narrow(product, block.width, target)
+    is_fused = block and rows <= tuning["tallest"] and _is_narrow(product, block.width, target)
     return int(tuning["most_steps" if is_fused else "block"])
 
 

@@ -146,7 +146,7 @@ KERNEL void qr_panel(LAUNCH_PARAMETERS, Batch batch, QrPanel panel,
                      GLOBAL const value *a, Layout a_layout, GLOBAL const value *b, Layout b_layout,
                      GLOBAL value *taus, Layout taus_layout, GLOBAL value *r, Layout r_layout,
                      GLOBAL uint64 *mailbox, Layout mailbox_layout) {
-    SHARED Room room;
+    SETTLED_SHARED(Room, room, 1);
     int64 item = enter_group(first_group);
     const int64 block = take_digit(&item, panel.blocks), first_row = block * HEIGHT;
     const int rows = smaller(HEIGHT, panel.rows - first_row), steps = panel.steps;
@@ -166,7 +166,7 @@ KERNEL void qr_panel(LAUNCH_PARAMETERS, Batch batch, QrPanel panel,
                     column_of(q) < panel.columns ? rows : 0);
     }
 
-    if (thread == 0) room.poor_guess = -1;
+    if (thread == 0) room->poor_guess = -1;
     real scale = LEEWAY;
     bool is_guess = true;
     int attempt = 0;
@@ -175,26 +175,26 @@ KERNEL void qr_panel(LAUNCH_PARAMETERS, Batch batch, QrPanel panel,
 #pragma unroll 1
         for (int k = first * LANES; k < min((first + 1) * LANES, steps); attempt++) {
             const int top = has_top ? k : -1;
-            LOCAL LayerColumn *rest = &room.rests[attempt & 1][own_layer()];
-            if (column_of(first) == k) offer_rest(rest, &room, part, first, top, scale);
+            LOCAL LayerColumn *rest = &room->rests[attempt & 1][own_layer()];
+            if (column_of(first) == k) offer_rest(rest, room, part, first, top, scale);
 #pragma unroll
             for (int e = 0; e < TOP_ROWS * COLUMNS; e++)
                 if (row_of(e / COLUMNS) == top)
-                    room.tops[column_of(e % COLUMNS)] = part[e / COLUMNS][e % COLUMNS];
+                    room->tops[column_of(e % COLUMNS)] = part[e / COLUMNS][e % COLUMNS];
             synchronize_among(LANES);
-            offer_dots(room.sums[own_layer()], part, rest, first);
+            offer_dots(room->sums[own_layer()], part, rest, first);
             synchronize_group();
 #if COOPERATES
-            sum_over_groups(&room, mailbox, attempt, block, panel.blocks);
+            sum_over_groups(room, mailbox, attempt, block, panel.blocks);
 #endif
             if (thread >= k && thread < WIDTH) {
-                const value tau = find_share(&room, thread, k, scale, attempt);
+                const value tau = find_share(room, thread, k, scale, attempt);
                 if (thread == k && taus && has_top) taus[k * taus_layout.strides[0]] = tau;
             }
             synchronize_group();
-            is_guess = !is_guess || room.poor_guess != attempt;
-            if (room.size != 0) scale = unit_scale(room.size * (is_guess ? 1 / LEEWAY : 1));
-            if (is_guess) reflect(part, &room, rest, first, k, top);
+            is_guess = !is_guess || room->poor_guess != attempt;
+            if (room->size != 0) scale = unit_scale(room->size * (is_guess ? 1 / LEEWAY : 1));
+            if (is_guess) reflect(part, room, rest, first, k, top);
             k += is_guess;
         }
     }

@@ -26,8 +26,6 @@ class Sweep(NamedTuple):
     order: int
     bands: int
     unit_diagonal: bool
-    x_along: bool
-    out_along: bool
 
 
 def sweep(
@@ -51,17 +49,19 @@ def sweep(
     size, held = fitted_group_size(tuning, target), 1 << bits_to_cover(bands, bands)
     arguments: Arguments = {
         "batch": batch,
-        "sweep": Sweep(out.shape[-1], bands, unit_diagonal, x.is_along_rows, out.is_along_rows),
+        "sweep": Sweep(out.shape[-1], bands, unit_diagonal),
         "out": batch.memory(out),
         "a": matrix.memory(batch),
         "x": batch.memory(x),
         "pivots": batch.memory(pivots),
     }
-    chunk = tuning["chunk_bytes"] // out.dtype.itemsize
+    chunk = min(tuning["chunk_bytes"] // out.dtype.itemsize, size)
     constants = {
         "PASS": kind,
         "BANDS": held,
         "CHUNK": chunk,
+        "X_ALONG": x.is_along_rows,
+        "OUT_ALONG": out.is_along_rows,
         "UNROLLED": max(1, min(_LOADS // held, 4)),
     }
     kernel = batch.kernel("trsv/tbsv_sweep.cl", GROUP_SIZE=size, **constants)

@@ -13,23 +13,24 @@
 #define SWAPS 1
 #define TRANSPOSE 2
 
+REQUIRE(a_group_moves_whole_chunks, GROUP_SIZE % CHUNK == 0);
+
 // An element leaves so many steps after it came.
 #define LAG (PASS == SUBSTITUTES ? 0 : BANDS)
 
-typedef struct { int64 order, bands, unit_diagonal, x_along, out_along; } Sweep;
+typedef struct { int64 order, bands, unit_diagonal; } Sweep;
 
-// `window` has the elements before row i, from the nearest.
-DEVICE value substitute(value *window, value x, int64 i, GLOBAL const value *a, const Layout layout,
-                        const Sweep sweep) {
+// `window` has the elements before a row, from the nearest. The row has `bands` before its diagonal.
+DEVICE value substitute(value *window, value x, GLOBAL const value *diagonal, int bands,
+                        const Layout layout, const Sweep sweep) {
 #pragma unroll
     for (int d = BANDS; d > 0; d--) {
-        if (d <= sweep.bands && d <= i)
-            x = multiply_add(negate(interpret(layout, a[offset_in(layout, i, i - d)])),
+        if (d <= bands)
+            x = multiply_add(negate(interpret(layout, diagonal[-d * layout.strides[1]])),
                              window[d - 1], x);
         window[d] = window[d - 1];
     }
-    if (!sweep.unit_diagonal)
-        x = divide(x, divisor_of(interpret(layout, a[offset_in(layout, i, i)])));
+    if (!sweep.unit_diagonal) x = divide(x, divisor_of(interpret(layout, *diagonal)));
     return window[0] = x;
 }
 
@@ -59,6 +60,16 @@ DEVICE bool apply_column(value *window, int64 k, GLOBAL const value *a, const La
     return distance >= 0 && distance <= last;
 }
 
+// The thread's eth element of a chunk: which vector's it is, and where in that.
+typedef struct { int own, at; } Cell;
+
+DEVICE Cell cell_of(int e, const bool along) {
+    const uint thread = thread_index();
+    const Cell cell = {(int)(along ? thread / CHUNK + e * (GROUP_SIZE / CHUNK) : thread),
+                       along ? (int)(thread % CHUNK) : e};
+    return cell;
+}
+
 KERNEL void tbsv_sweep(LAUNCH_PARAMETERS, Batch batch, Sweep sweep,
                        GLOBAL value *out, Layout out_layout, GLOBAL const value *a, Matrix a_matrix,
                        GLOBAL const value *x, Layout x_layout,
@@ -77,26 +88,26 @@ KERNEL void tbsv_sweep(LAUNCH_PARAMETERS, Batch batch, Sweep sweep,
 
     bool is_valid = true;
     for (int64 first = 0; first < n + LAG; first += CHUNK) {
+        const int count = smaller(n - first, CHUNK), earlier = smaller(first, BANDS);
         synchronize_group_globally();
-#pragma unroll
+#pragma unroll 8
         for (int e = 0; e < CHUNK; e++) {
-            const uint index = e * GROUP_SIZE + thread;
-            const int own = sweep.x_along ? index / CHUNK : thread;
-            const int at = sweep.x_along ? index % CHUNK : e;
-            if (own < items && first + at < n)
-                copy_unit_to_local(&tile[own][at],
-                                   x + x_starts[own] + (first + at) * x_layout.strides[0]);
+            const Cell cell = cell_of(e, X_ALONG);
+            GLOBAL const value *source = x + x_starts[cell.own] + (first + cell.at) * x_layout.strides[0];
+            if (cell.own < items & cell.at < count) copy_unit_to_local(&tile[cell.own][cell.at], source);
         }
         await_local_copies();
         synchronize_group_globally();
 
+        const int steps = thread >= items ? 0 : PASS == SUBSTITUTES ? count : CHUNK;
 #pragma unroll UNROLLED
-        for (int e = 0; e < CHUNK; e++) {
+        for (int e = 0; e < steps; e++) {
             const int64 i = first + e;
-            if (thread >= items || (PASS == SUBSTITUTES && i >= n)) continue;
-            const value given = i < n ? interpret(x_layout, tile[thread][e]) : zero();
+            const value given = e < count ? interpret(x_layout, tile[thread][e]) : zero();
             if (PASS == SUBSTITUTES) {
-                tile[thread][e] = substitute(window, given, i, a, a_matrix.layout, sweep);
+                const int bands = min((int)sweep.bands, earlier + e);
+                tile[thread][e] = substitute(window, given, a, bands, a_matrix.layout, sweep);
+                a += offset_in(a_matrix.layout, 1, 1);
                 continue;
             }
 #pragma unroll
@@ -111,14 +122,12 @@ KERNEL void tbsv_sweep(LAUNCH_PARAMETERS, Batch batch, Sweep sweep,
         }
         synchronize_group_globally();
 
-#pragma unroll
+#pragma unroll 8
         for (int e = 0; e < CHUNK; e++) {
-            const uint index = e * GROUP_SIZE + thread;
-            const int own = sweep.out_along ? index / CHUNK : thread;
-            const int at = sweep.out_along ? index % CHUNK : e;
-            const int64 i = first + at - LAG;
-            if (own < items && i >= 0 && i < n)
-                out[out_starts[own] + i * out_layout.strides[0]] = tile[own][at];
+            const Cell cell = cell_of(e, OUT_ALONG);
+            const int64 at = out_starts[cell.own] + (first + cell.at - LAG) * out_layout.strides[0];
+            const value solved = tile[cell.own][cell.at];
+            if (cell.own < items & cell.at + earlier >= LAG & cell.at - LAG < count) out[at] = solved;
         }
     }
     synchronize_group_globally();
