@@ -56,7 +56,7 @@ def test_a_bias_on_hopper(gpu, shape):  # noqa: F811
 
 
 @over_gpus(H100, others=("host", "opencl"))
-@pytest.mark.parametrize("kind", FLOAT8_TYPES, ids=str)
+@pytest.mark.parametrize("kind", [*FLOAT8_TYPES], ids=str)
 def test_every_float8_is_read_exactly(gpu, kind):  # noqa: F811
     every = np.arange(256, dtype=np.uint8).view(kind)
     a, one = np.zeros((2, 256), kind), np.ones((2, 3), kind)
