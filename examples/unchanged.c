@@ -13,7 +13,7 @@
 #define CHECK(call) \
     if (call) fprintf(stderr, "%s failed\n", #call), exit(1)
 
-enum { LENGTH = 1 << 20, BANDS = 4, ORDER = 16, COUNT = 1 << 16, SMALL = 32 };
+enum { LENGTH = 1 << 20, BANDS = 4, ORDER = 16, COUNT = 1 << 18, SMALL = 32 };
 enum { ELEMENTS = ORDER * ORDER * COUNT };
 
 static const double one = 1, zero = 0;

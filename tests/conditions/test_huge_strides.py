@@ -53,6 +53,7 @@ def spread(pool, slot, values, axis):
 )
 @pytest.mark.parametrize("name", WITH_KERNELS)
 def test_spread_operands(pool, name, batch, order, axis):
+    order = min(order, 90) if name in ("tpmv", "trttp") else order  # Each element takes a line.
     call = routine, operands, options = call_of(name, S, batch, order)
     there = [spread(pool, slot, each, axis) for slot, each in enumerate(operands)]
     # These leave the upper triangle as they find it.

@@ -1,6 +1,8 @@
 """CUDA on other people's machines: old drivers, new GPUs, and devices without memory pools."""
 
+import re
 from dataclasses import replace
+from itertools import accumulate
 from unittest.mock import Mock
 
 import numpy as np
@@ -9,10 +11,13 @@ import pytest
 import anyblas
 from anyblas import cublas
 from anyblas._core.errors import DeviceAbsentError, DeviceMemoryError
+from anyblas._core.kernels import source_of
 from anyblas._core.memos import forget_memos
+from anyblas._devices.cuda_arguments import pack
 from anyblas.cublas import _handles
 from tests.support.catalogue import WITH_KERNELS, assert_as_on_host, call_of, results_on
 from tests.support.kits import has_device
+from tests.support.plans import H100, Recorder
 from tests.support.reference import S
 
 cuda = pytest.importorskip("anyblas._devices.cuda", reason="needs the extra cuda13 or cuda12")
@@ -40,6 +45,18 @@ def test_a_gpu_that_nvrtc_does_not_know_gets_ptx(monkeypatch):
     assert b".target sm_90\n" in nvrtc.compile_image(SOURCE, "sm_120")
     with pytest.raises(anyblas.DeviceError, match=r"sm_75 or later, and this is sm_70.*cuda12"):
         nvrtc.compile_image(SOURCE, "sm_70")
+
+
+@pytest.mark.parametrize("routine", [anyblas.getrf, anyblas.geqrf])
+def test_a_cooperative_kernels_parameters_start_where_the_compiler_has_them(routine, monkeypatch):
+    monkeypatch.setattr(nvrtc, "_known_capabilities", lambda: [80])
+    device = Recorder(H100)
+    routine(device.array(S, 5000, 64))
+    launch = next(each for each in device.launches if each.cooperates)
+    ptx = nvrtc.compile_image(source_of(launch.kernel), "sm_86").decode()
+    declared = re.findall(r"\.param .* \w+_param_\d+(?:\[(\d+)\])?,?\n", ptx.split(".entry")[1])
+    ends = [*accumulate(int(size or 8) // 8 for size in declared)]
+    assert pack(launch, 8).starts == ends[:-1]
 
 
 def test_cublas_takes_the_host_only_where_there_is_no_gpu(monkeypatch):

@@ -13,11 +13,16 @@ from tests.support.kits import has_device, open_kit
 
 DATA_TYPES = 0, 1, 2, 3, 4, 5, 7, 10, 14
 COMPUTE_TYPES = 64, 65, 68, 69, 70, 72, 74, 75, 77
+#: The first letters of the types that change together.
+ALIKE = "ABdxy"
 #: The differences that docs/porting.md lists: a function, a change, and the two statuses.
 DELIBERATE = (
     r"cublas.gemv \('(trans', [37]|incy', 0)\) 7 0",
+    r"cublas\w+gemv\w*Batched \('(trans', [37]|([mn]|batchCount)', -1|inc[xy]', 0)\) 7 (0|13)",
     r"cublasGemm(Strided)?BatchedEx \('batchCount', -1\) 7 (0|13)",
     r"cublasGemm\w*Ex \((2, [02]|3, 0|7, 4|14, (0|14)), 7[457]\) 0 15",
+    r"cublasGemmGroupedBatchedEx \((0, 0, 7[45]|(2|14), (0, 6[89]|\2, 69)|2, 2, 6[45])\) 0 15",
+    r"cublasRotgEx \((4, 4, 4|5, 5, 5)\) 0 15",
     r"cublas.getrsBatched \('batchSize', (-1|0)\) \([07], .*\) \(13, .*\)",
     r"cublasC(sy|he)rk(3m)?Ex (\(7, 4\) 0 15|\(4, \d+\) 15 0|\('k', 0\) 0 15)",
 )
@@ -39,6 +44,7 @@ def test_both_give_the_same_results(handles, name):
         call = call_of(name, seed)
         on_device = 0 if call.stays_on_host else seed // 2 % 2
         is_ours_alone = "rk" in name and call.arguments.get("Atype") == cublas.CUDA_C_8I
+        is_ours_alone |= call.arguments.get("abType") in (cublas.CUDA_C_32F, cublas.CUDA_C_64F)
         for handle in handles[: 2 - is_ours_alone]:
             cublas.cublasSetPointerMode(handle, on_device)
             call.check(getattr(cublas, name), handle, open_kit("cuda"), on_device=on_device)
@@ -60,24 +66,28 @@ def bad_values(name):
 def type_changes(call):
     """Every combination of types for an Ex function, on memory that is large enough for any."""
     keys = [key for key in call.arguments if key.lower().endswith("type")]
-    groups = [[key for key in keys if key[0] in "ABxy"], *([x] for x in keys if x[0] not in "ABxy")]
+    groups = [[key for key in keys if key[0] in ALIKE], *([x] for x in keys if x[0] not in ALIKE)]
+    groups = [*filter(None, groups)]
     choices = [COMPUTE_TYPES if each == ["computeType"] else DATA_TYPES for each in groups]
     arrays = {}
     for key, value in call.arguments.items():
         if keys and isinstance(value, list | np.ndarray):
-            zeros = open_kit("cuda").upload(np.zeros(4096, np.uint8))
+            zeros = open_kit("host" if key in call.by_mode else "cuda").upload(
+                np.zeros(4096, np.uint8)
+            )
             untyped = replace(cublas.pointer(zeros), dtype=None)
-            arrays[key] = [untyped] if isinstance(value, list) else untyped
+            arrays[key] = [untyped] * len(value) if isinstance(value, list) else untyped
     scalars = {key: 1 for key in ("alpha", "beta", "batchCount") if key in call.arguments}
+    scalars |= {key: (1, 1) for key in ("alpha_array", "beta_array") if key in call.arguments}
     for codes in product(*choices) if keys else ():
         types = {key: code for group, code in zip(groups, codes, strict=True) for key in group}
         yield codes, arrays | scalars | types
 
 
 def changes(call):
-    for key in call.arguments:
-        for value in bad_values(key):
-            yield (key, value), {key: value}
+    for key, given in call.arguments.items():
+        for value in bad_values(key.removesuffix("_array")):
+            yield (key, value), {key: (given[0], value) if isinstance(given, tuple) else value}
     yield from type_changes(call)
 
 

@@ -81,6 +81,23 @@ def test_an_overlap_is_found_anew(there):
     assert kit.download(x).tolist() == [0, 1, 2, 3, *range(8), 4, 5, 6, 7]
 
 
+def test_a_status_on_the_host_is_written_anew(there):
+    handle, kit = there
+    if kit is open_kit("host"):
+        pytest.skip("on the host a table is read at each call")
+
+    def check(diagonal):
+        a, b = kit.upload(np.full(1, diagonal, S)), kit.upload(np.full(1, 8, S))
+        tables = [kit.upload(np.array([int(cublas.pointer(x))])) for x in (a, b)]
+        info = np.full(1, 77, np.int32)
+        cublas.cublasSgetrsBatched(handle, N, 1, 1, tables[0], 1, None, tables[1], 1, info, 1)
+        assert (info[0], kit.download(b)[0]) == (0, 8 / diagonal)
+
+    check(2)
+    with without_the_checks():
+        check(4)
+
+
 def test_a_write_is_still_told_to_autograd():
     torch, handle = pytest.importorskip("torch"), cublas.cublasCreate("host")
     x, y = torch.ones(4), torch.ones(4)

@@ -3,8 +3,8 @@
     python -m tests.kernels.exercise DEVICE TYPE...
 
 Each array fills its allocation exactly, so that any access past its end is seen. On CUDA an
-allocation for 16-bit elements is rounded up to a pack: gemm_mma asks cp.async for the first bytes
-of a factor's last pack, which the sanitizer counts as a read of the whole pack.
+allocation for 8-bit or 16-bit elements is rounded up to a pack: gemm_mma asks cp.async for the
+first bytes of a factor's last pack, which the sanitizer counts as a read of the whole pack.
 """
 
 import sys
@@ -48,10 +48,11 @@ def allocating_whole_packs():
 def main(device, *names):
     count = 0
     for dtype in map(type_named, names):
-        with allocating_whole_packs() if device == "cuda" and dtype.itemsize < 4 else nullcontext():
-            for example in examples(dtype, with_large=device == "cuda"):
+        for example in examples(dtype, with_large=device == "cuda"):
+            is_narrow = device == "cuda" and example.operands[0].itemsize < 4
+            with allocating_whole_packs() if is_narrow else nullcontext():
                 assert_as_on_host(example.results_on(device), example)
-                count += 1
+            count += 1
     print(f"{count} calls on {device} agree with the host.")
 
 

@@ -142,6 +142,8 @@ def _classic(family, dtype, seed, parameters):
     is_half = compute == 64 or (dtype == H and plain == "gemm" and not family.endswith("Ex"))
     scalar_type = H if is_half else dtype if family.startswith("Rot") else accumulator(result_type)
 
+    made = {"nrm2": real(dtype), "asum": real(accumulator(dtype))}.get(plain, dtype)
+
     for name in parameters:
         key = SYNONYMS.get(name, name)
         operand = {"AP": "ap" if "ap" in first.operands else "a"}.get(name, name[0].lower())
@@ -162,16 +164,14 @@ def _classic(family, dtype, seed, parameters):
             value = FLAGS[key].index(getattr(first, key))
         elif name == "result":
             is_index = plain.startswith("i")
-            made = dtype if plain.startswith("dot") else real(dtype)
             value, call.by_mode[name] = None, INT32 if is_index else made
             call.returned = first.result + is_index
         elif name.lower().endswith("type"):
-            is_real = plain in ("nrm2", "asum")
-            summed = real(accumulator(dtype)) if is_real else accumulator(dtype)
+            summed = real(accumulator(dtype)) if plain == "nrm2" else accumulator(dtype)
             value = {
                 **dict.fromkeys(("Atype", "Btype", "xType", "yType"), CODES.get(stored, stored)),
                 **dict.fromkeys(("executionType", "executiontype", "alphaType"), CODES[summed]),
-                "resultType": CODES[real(dtype) if is_real else dtype],
+                "resultType": CODES[made],
                 **dict.fromkeys(("csType", "paramType"), CODES[dtype]),
                 "Ctype": CODES[result_type],
                 "computeType": compute,

@@ -98,7 +98,7 @@ class Emulator(Accelerator):
 
         def run(values, owners, stream):
             for launch in plan.launches:
-                content, pointers, numbers, maps = pack(launch, 8)
+                content, pointers, numbers, maps, _ = pack(launch, 8)
                 arguments = bytearray(8) + content
                 for code, index, slot in [("Q", *each) for each in pointers] + numbers:
                     struct.pack_into(code, arguments, index * struct.calcsize(code), values[slot])

@@ -23,6 +23,8 @@ class Packed(NamedTuple):
     #: Each number's format, its index among items of that format, and its slot.
     numbers: list[tuple[str, int, int]]
     maps: list[tuple[slice, TensorMap]]
+    #: Where each parameter starts, in words.
+    starts: list[int]
 
 
 def pack(launch: Launch, start: int) -> Packed:
@@ -32,11 +34,14 @@ def pack(launch: Launch, start: int) -> Packed:
     pointers: list[tuple[int, int]] = []
     numbers: list[tuple[str, int, int]] = []
     maps: list[tuple[slice, TensorMap]] = []
+    starts: list[int] = []
 
     for argument in launch.arguments.values():
         given: Any = argument
         kind = type(argument)  # This is hot enough that isinstance would show.
+        starts.append(len(words))
         if kind is Memory or kind is Value:
+            starts.append(len(words) + 1)  # The layout, after the pointer.
             memory = given.memory if kind is Value else given
             if memory.slot is not None:
                 pointers.append((len(words), memory.slot))
@@ -58,7 +63,7 @@ def pack(launch: Launch, start: int) -> Packed:
             words += _BLANK_MAP
         else:
             words += words_of(given, has_tables)
-    return Packed(pack_words(*words[skipped:]), pointers, numbers, maps)
+    return Packed(pack_words(*words[skipped:]), pointers, numbers, maps, starts)
 
 
 @cache

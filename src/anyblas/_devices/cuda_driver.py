@@ -80,9 +80,12 @@ class Context(threading.local):
 
         To be refused now and then is quicker than to ask which context is current each time.
         """
-        if self.was_current and not function(*arguments):
+        was_current = self.was_current
+        status = was_current and int(function(*arguments))
+        if was_current and not status:
             return 0
-        self.is_current()
+        if self.is_current() and was_current:  # So the failure had another cause.
+            return status
         with self:
             return int(function(*arguments))
 

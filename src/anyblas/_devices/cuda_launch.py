@@ -7,6 +7,7 @@ and then those arguments. A call copies the record's template, and fills only th
 import ctypes
 import struct
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from cuda.bindings import driver
@@ -64,12 +65,14 @@ def bind(
     steps: list[tuple[Any, ...]] = []
     for position, launch in enumerate(launches):
         handle, offset = functions[launch.kernel]
-        words, pointers, numbers, maps = pack(launch, _ARGUMENTS + offset)
+        words, pointers, numbers, maps, starts = pack(launch, _ARGUMENTS + offset)
+        # A graph takes a cooperative kernel's arguments only one by one.
+        listed = tuple(starts) if launch.cooperates else None
         arguments = bytes(offset - WORD_BYTES) + words
         starts_early = can_start_early and position > 0 and launch.starts_early
         for first in range(0, launch.groups, MOST_GROUPS):
             template = _header(launch, first, starts_early, len(arguments)) + arguments
-            steps.append((handle, slice(len(template)), template, pointers, numbers, maps))
+            steps.append((handle, slice(len(template)), template, pointers, numbers, maps, listed))
     launch_kernel, stream_word = bare_function("cuLaunchKernelEx"), _STREAM // WORD_BYTES
     attempt = context.attempt
 
@@ -78,8 +81,8 @@ def bind(
             record = _IDLE_RECORDS.pop()
         except IndexError:
             record = _new_record()
-        content, words, parts, config, extra = record
-        for handle, start, template, pointers, numbers, maps in steps:
+        content, words, parts, config, extra, address = record
+        for handle, start, template, pointers, numbers, maps, listed in steps:
             content[start] = template
             words[stream_word] = stream
             for index, slot in pointers:
@@ -88,7 +91,11 @@ def bind(
                 parts[code][index] = values[slot]
             for span, tensor in maps:
                 content[span] = encoded(tensor, values[tensor.slot], context)
-            if status := attempt(launch_kernel, config, handle, None, extra):
+            if listed is None:
+                status = attempt(launch_kernel, config, handle, None, extra)
+            else:
+                status = attempt(launch_kernel, config, handle, _addresses(address, listed), None)
+            if status:
                 raise failure(status, "launching a kernel")
         _IDLE_RECORDS.append(record)
 
@@ -103,12 +110,19 @@ def _header(launch: Launch, first_group: int, starts_early: bool, later_bytes: i
     return _HEADER.pack(*sizes, *attributes, WORD_BYTES + later_bytes, first_group)
 
 
+@cache
+def _addresses(record: int, starts: tuple[int, ...]) -> Any:
+    """The launch's `kernelParams` list."""
+    addresses = record + _ARGUMENTS, *(record + each * WORD_BYTES for each in starts)
+    return (ctypes.c_void_p * len(addresses))(*addresses)
+
+
 def _new_record() -> tuple[Any, ...]:
-    """Its bytes, its words, its view in each format of scalars, and two of a launch's arguments."""
+    """Its bytes, words and scalars in each format, two of a launch's arguments, and its address."""
     content: Any = memoryview(bytearray(_ARGUMENTS + _MOST_ARGUMENT_BYTES))
     parts = {code: content.cast(code) for code in PART_FORMATS.values()}
     first = ctypes.c_char.from_buffer(content)
     start = ctypes.addressof(first)
     # The launch's `extra` list: the arguments, then their size, then the end.
     extra = (ctypes.c_void_p * 5)(1, start + _ARGUMENTS, 2, start + _SIZE, 0)
-    return content, content.cast("Q"), parts, ctypes.byref(first), ctypes.byref(extra)
+    return content, content.cast("Q"), parts, ctypes.byref(first), ctypes.byref(extra), start

@@ -23,13 +23,13 @@ from anyblas._core.errors import DeviceError
 from anyblas._core.operand import Operand
 from anyblas._core.types import DType
 from anyblas._devices import backend
-from anyblas._devices.device import Place
 from anyblas._library.declarations import Declaration, Interface, Parameter, declarations
 from anyblas.clblast import CLBlastError, CLBlastUnknownError
 from anyblas.cublas._handles import CALLED_FROM_C, Handle, current_gpu, default_place, new_handle
 from anyblas.cublas._implicit import State
 
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
+_Settings = ctypes.c_char * 32
 _Logger = ctypes.CFUNCTYPE(None, ctypes.c_char_p)
 #: A handle in C is a number from here, which no later handle takes.
 _HANDLES: dict[int, Handle] = {}
@@ -142,7 +142,11 @@ def _or_declined(function: Callable[..., Any]) -> Callable[..., Any]:
     """The vendor may have types that anyblas lacks, and a workspace where memory has run out."""
     statuses = cublas.CUBLAS_STATUS_ALLOC_FAILED, cublas.CUBLAS_STATUS_NOT_SUPPORTED
 
+    repeat = getattr(function, "repeat", lambda _: False)
+
     def offered(*arguments: Any) -> Any:
+        if repeat(arguments):
+            return cublas.CUBLAS_STATUS_SUCCESS
         with recording() as runs:
             try:
                 return function(*arguments)
@@ -160,8 +164,10 @@ def _tell_once(message: str) -> None:
 
 
 @cache
-def _handle_like(place: Place, stream: int, pointer_mode: int, math_mode: int) -> Handle:
-    handle = new_handle(place)
+def _handle_like(settings: bytes) -> Handle:
+    """They end with the thread's device, which is only there to tell them apart."""
+    stream, pointer_mode, math_mode, _ = memoryview(settings).cast("q")
+    handle = new_handle(current_gpu())
     handle._stream, handle._pointer_mode = stream, pointer_mode
     handle._math_mode |= math_mode
     return handle
@@ -169,7 +175,7 @@ def _handle_like(place: Place, stream: int, pointer_mode: int, math_mode: int) -
 
 def _vendors_handle(address: int) -> Handle:
     """From the settings of NVIDIA's handle, which preload.h has read. Its pointers are a GPU's."""
-    return _handle_like(current_gpu(), *(ctypes.c_int64 * 3).from_address(address))
+    return _handle_like(_Settings.from_address(address).raw)
 
 
 def _destroy(handle: Handle) -> None:

@@ -6,7 +6,7 @@ static _Atomic(Function *) called;
 
 // A program that loads the vendor's library privately has it, but not after this one.
 static void *find_vendors(const char *symbol) {
-    const char *files[] = {"libcublas.so.13", "libcublas.so.12", "libclblast.so.1"};
+    const char *files[] = {"libcublas.so.13", "libcublas.so.12", "libclblast.so.1", "libcuda.so.1"};
     void *found = dlsym(RTLD_NEXT, symbol);
     for (size_t i = 0; !found && i < sizeof files / sizeof *files; i++) {
         void *library = dlopen(files[i], RTLD_LAZY | RTLD_NOLOAD);
@@ -38,8 +38,9 @@ static void count(Function *function, atomic_long *outcome) {
     }
 }
 
-// The stream, the pointer mode and the math mode. Returns whether the vendor knows the handle.
-static int read_settings(void *handle, int64_t settings[3]) {
+// The stream, the pointer mode, the math mode and the thread's device, or -1 for none. Returns
+// whether the vendor knows the handle.
+static int read_settings(void *handle, int64_t settings[4]) {
     static Function getters[] = {
         {"cublasGetStream_v2"}, {"cublasGetPointerMode_v2"}, {"cublasGetMathMode"}};
     for (int i = 0; i < 3; i++) {
@@ -48,12 +49,16 @@ static int read_settings(void *handle, int64_t settings[3]) {
         if (!get || get(handle, &value)) return 0;
         settings[i] = i ? value.mode : WORD(value.stream);
     }
+    static Function device_getter = {"cuCtxGetDevice"};
+    int (*get_device)(int *) = vendors(&device_getter), device = -1;
+    if (get_device) get_device(&device);
+    settings[3] = device;
     return 1;
 }
 
 // Returns the status, or DECLINED. A cuBLAS function's first word is its handle.
 static int offer(Function *function, int gains, int has_handle, int64_t *words) {
-    int64_t settings[3];
+    int64_t settings[4];
     int status = DECLINED;
     if ((gains || is_forced()) && (!has_handle || read_settings((void *)words[0], settings))) {
         if (has_handle) words[0] = WORD(settings);

@@ -75,7 +75,7 @@ def _bound(body: Any, dtype: DType, name: str, *, is_wide: bool) -> Callable[...
                 raise
         return in_full(positional, named)
 
-    vars(function).update(body=body, dtype=dtype, kinds=kinds)
+    vars(function).update(body=body, dtype=dtype, kinds=kinds, repeat=repeats.repeat)
     shown: Callable[..., Any] = presented(function, name, body, "anyblas.cublas")
     return shown
 

@@ -198,8 +198,9 @@ def AsumEx(
     resultType: DataType,
     executiontype: DataType,
 ) -> Any:
-    """asum, for a vector of any floating type."""
-    _check_vectors(executiontype, [x.dtype, result.dtype], [x.dtype, real_of(x.dtype)], real=True)
+    """asum, for a vector of any floating type. The result has at least 32 bits."""
+    wanted = [x.dtype, real_of(accumulator_of(x.dtype))]
+    _check_vectors(executiontype, [x.dtype, result.dtype], wanted)
     _level1.asum(handle, n, x, incx, result)
 
 

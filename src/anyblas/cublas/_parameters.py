@@ -191,7 +191,9 @@ class _Index(Returned):
         return Returned(lambda call: INT64)
 
 
-class _HostInfo(Returned):
+class HostStatus(Returned):
+    """An `info` on the host, which is 0 for every call that is not refused."""
+
     def _home(self, call: Invocation) -> Place:
         return HOST
 
@@ -266,7 +268,7 @@ RealCell = Annotated[Any, ByMode(real_type)]
 Result = Annotated[Any, Returned()]
 RealResult = Annotated[Any, Returned(real_type)]
 IndexResult = Annotated[Any, _Index(lambda call: INT32)]
-HostInfo = Annotated[Any, _HostInfo(lambda call: INT32)]
+HostInfo = Annotated[Any, HostStatus(lambda call: INT32)]
 
 Data = Annotated[Any, Array()]
 Ints = Annotated[Any, Array(lambda call: INT32)]

@@ -1,5 +1,6 @@
 """What a cuBLAS call is known by, when it is repeated. See _classic/repeats.py."""
 
+import ctypes
 import numbers
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +16,16 @@ from anyblas._classic.views import RecordedRun, View, is_opencl
 from anyblas._core.operand import PACK_BYTES
 from anyblas._devices.device import HOST, Place
 from anyblas._dispatch.selection import CHOICE
-from anyblas.cublas._parameters import Array, Flag, Integer, Invocation, Kind, Number, Returned
+from anyblas.cublas._parameters import (
+    Array,
+    Flag,
+    HostStatus,
+    Integer,
+    Invocation,
+    Kind,
+    Number,
+    Returned,
+)
 
 
 @contextmanager
@@ -42,6 +52,12 @@ class Repeats:
         pointers = [(i, isinstance(kind, Number)) for i, kind in kinds if isinstance(kind, Array)]
         is_plain = len(integers) + len(pointers) == len(kinds) and len(integers) > 1
         return (len(kinds) + 1, packer(integers), pointers) if is_plain else (-1, None, [])
+
+    @cached_property
+    def _statuses(self) -> list[int]:
+        """The numbers of the pointers that lead to a HostStatus."""
+        arrays = [kind for kind in self._kinds().values() if isinstance(kind, Array)]
+        return [number for number, kind in enumerate(arrays) if isinstance(kind, HostStatus)]
 
     def _read(self, given: tuple[Any, ...]) -> tuple[Any, list[Any], list[Any]]:
         """The key, each pointer's address or scalar, and its library and owner if it has those."""
@@ -86,6 +102,8 @@ class Repeats:
                 run(owners, values, owners)
         else:
             run(owners, values, owners)
+        for number in self._statuses:
+            ctypes.c_int.from_address(found[number]).value = 0
         for number in written:
             if holder := holders[number]:
                 holder[0].note_write(holder[1])
@@ -98,7 +116,8 @@ class Repeats:
             return
         names = [name for name, kind in kinds.items() if isinstance(kind, Array)]
         used = {x.start.name for x in runs[0].arguments if isinstance(x, View)}
-        # What is returned, such as `info`, or is in a list, is more than that run's work.
+        used |= {names[number] for number in self._statuses}
+        # What is returned, or is in a list, is more than that run's work.
         if any(isinstance(kinds[x], Returned) and x not in used for x in names):
             return
         if call.returned is not None or any(isinstance(x, list | tuple) for x in given):

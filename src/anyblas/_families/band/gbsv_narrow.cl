@@ -23,7 +23,8 @@
 #define STAGED (BANDS + 2)
 #define PITCH (STAGED * PLANE | 1)
 #define STEPS(rows) ((rows) - (PARTITIONS ? BANDS : 0))
-#define LANES (GROUP_SIZE < 32 ? GROUP_SIZE : 32)
+#define WARP (GROUP_SIZE < 32 ? GROUP_SIZE : 32)
+#define LANES (PLANE < WARP ? PLANE : WARP)
 
 // A group takes ITEMS partitions. The flags say which operands are contiguous along their
 // systems, and not across them.
@@ -72,7 +73,8 @@ DEVICE void stage_element(LOCAL value *place, GLOBAL const value *diagonal, cons
     const int shift = e > BANDS ? 0 : e - BELOW, row = r;
     GLOBAL const value *source = diagonal + where.starts[e] + r * layout.strides[0];
     SETTLE_POINTER(source);
-    const bool is_within = (shift >= 0 | row + shift >= -where.before) & row + max(shift, 0) < where.rest;
+    const bool is_within =
+        (shift >= 0 | row + shift >= -where.before) & row + max(shift, 0) < where.rest;
     if (is_within & diagonal != 0) copy_unit_to_local(place, source);
     else *place = e == BELOW ? one() : zero();
 }
@@ -99,7 +101,9 @@ DEVICE void enter(Rows rows, const int at, const int early, LOCAL const value *s
 DEVICE int factor(Rows rows, LOCAL value *staged, int count, const value *left, uint conjugated) {
     int failure = 0;
 #pragma unroll
-    for (int i = 0; i < WAITING; i++) enter(rows, i, WAITING - i, staged, i, count, left, conjugated);
+    for (int i = 0; i < WAITING; i++) {
+        enter(rows, i, WAITING - i, staged, i, count, left, conjugated);
+    }
 #pragma unroll UNROLLED
     for (int step = 0; step < STEPS(count); step++) {
         enter(rows, WAITING, 0, staged, step + WAITING, count, left, conjugated);
@@ -152,7 +156,7 @@ KERNEL void gbsv_narrow(LAUNCH_PARAMETERS, Batch batch, Narrow work,
     SHARED Whereabouts whereabouts[ITEMS];
     const int64 group = enter_group(first_group);
     // Few warps have tasks. Which ones varies, so that they are spread over a unit's schedulers.
-    const uint thread = (thread_index() + ((uint)group * 0x9E3779B1u >> 28) * LANES) % GROUP_SIZE;
+    const uint thread = (thread_index() + ((uint)group * 0x9E3779B1u >> 28) * WARP) % GROUP_SIZE;
     const Task task = task_of(group, thread, work, batch);
     const int count = PARTITIONS ? PLANE : work.rows;
 #define EACH_DIAGONAL(visit) visit(0) visit(1) visit(2) visit(3) visit(4)

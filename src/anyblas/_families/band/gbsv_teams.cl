@@ -4,7 +4,8 @@
 // A team takes each system, and each member holds one of the rows that wait for a pivot. Each step
 // shifts those by one column, as in panel.h. One more row comes in, through local memory, and the
 // pivot's row takes its slot. So a CHUNK of A's rows becomes a chunk of U's, which waits in `kept`
-// for the way back. The first TEAM steps are on rows of the identity, in front of the matrix.
+// for the way back, unless it is one of the last two. The first TEAM steps are on rows of the
+// identity, in front of the matrix.
 
 #include "common/divisor.h"
 #include "common/matrix.h"
@@ -48,12 +49,16 @@ DEVICE void fetch_rows(LOCAL Row *chunk, int64 first, GLOBAL const value *a, con
 #pragma unroll
         for (int turn = 0; turn <= REACH / spacing; turn++) {
             const int e = turn * spacing + member / CHUNK;
-            if (e >= lowest && e < end) copy_unit_to_local(&chunk[r].at[e], row + e * a_layout.strides[1]);
+            if (e >= lowest && e < end) {
+                copy_unit_to_local(&chunk[r].at[e], row + e * a_layout.strides[1]);
+            }
             else if (e <= REACH) chunk[r].at[e] = zero();
         }
         for (int s = member / CHUNK; s < SIDES; s += spacing) {
             LOCAL value *side = &chunk[r].at[REACH + 1 + s];
-            if (i < region.rows && s < sides) copy_unit_to_local(side, b + offset_in(b_layout, i, s));
+            if (i < region.rows && s < sides) {
+                copy_unit_to_local(side, b + offset_in(b_layout, i, s));
+            }
             else *side = zero();
         }
     }
@@ -91,7 +96,9 @@ DEVICE void choose_pivot(value *row, LOCAL Row *slot, int64 step, int member,
     synchronize_group();
 }
 
-DEVICE bool is_failure(value pivot) { return IS_POSITIVE ? !(real_part(pivot) > 0) : is_zero(pivot); }
+DEVICE bool is_failure(value pivot) {
+    return IS_POSITIVE ? !(real_part(pivot) > 0) : is_zero(pivot);
+}
 
 DEVICE void eliminate(value *row, LOCAL const Row *slot) {
     const value pivot = slot->at[0];
@@ -142,7 +149,9 @@ KERNEL void gbsv_teams(LAUNCH_PARAMETERS, Batch batch, Region bands, int64 sides
     value row[LENGTH];
 #pragma unroll
     for (int e = 0; e < LENGTH; e++) row[e] = e == member ? one() : zero();
-    for (int e = member; e < 2 * REACH * SIDES; e += TEAM) room->unknowns[e / SIDES][e % SIDES] = zero();
+    for (int e = member; e < 2 * REACH * SIDES; e += TEAM) {
+        room->unknowns[e / SIDES][e % SIDES] = zero();
+    }
     int failure = 0;
     fetch_rows(room->chunks[0], 0, a, a_layout, region, b, b_layout, sides, member);
     for (int64 c = 0; c < chunks; c++) {
@@ -165,7 +174,9 @@ KERNEL void gbsv_teams(LAUNCH_PARAMETERS, Batch batch, Region bands, int64 sides
             if (!failure && k < region.rows && is_failure(chunk[r].at[0])) failure = k + 1;
             eliminate(row, chunk + r);
         }
-        FOR_PACKS(p) if (works) packs[c * CHUNK * PACKS + p] = ((LOCAL uint4 *)chunk)[p];
+        FOR_PACKS(p) {
+            if (works && c < chunks - 2) packs[c * CHUNK * PACKS + p] = ((LOCAL uint4 *)chunk)[p];
+        }
     }
 
     if (works && member == 0) info[locate(info_layout, batch, item)] = failure;
@@ -174,13 +185,15 @@ KERNEL void gbsv_teams(LAUNCH_PARAMETERS, Batch batch, Region bands, int64 sides
         await_local_copies();
         synchronize_group();
         LOCAL uint4 *next = (LOCAL uint4 *)room->chunks[(c - 1) & 1];
-        FOR_PACKS(p) if (works && c) copy_unit_to_local(next + p, packs + (c - 1) * CHUNK * PACKS + p);
+        const bool fetches = works && c > 0 && c < chunks - 1;
+        FOR_PACKS(p) if (fetches) copy_unit_to_local(next + p, packs + (c - 1) * CHUNK * PACKS + p);
 #pragma unroll 2
         for (int r = CHUNK - 1; r >= 0; r--) {
             LOCAL const Row *slot = &room->chunks[c & 1][r];
             const int64 k = c * CHUNK + r - TEAM;
             const Divisor divisor = divisor_of(slot->at[0]);
-            const Partial sums = merge_team(known_terms(room, slot, k, member), spare.partials, 1, TEAM);
+            const Partial sums =
+                merge_team(known_terms(room, slot, k, member), spare.partials, 1, TEAM);
 #pragma unroll
             for (int s = 0; s < SIDES; s++) {
                 if (member || k < 0 || k >= region.rows) break;

@@ -49,7 +49,8 @@ def solve_narrow(
 ) -> list[Launch]:
     """Each item has one right-hand side. The diagonals go from the lowest, and are at least two."""
     batch, order, bands = Batch(out.shape[:-1], out.dtype), out.shape[-1], len(diagonals) - 1
-    tuning = _tuning.parameters(target, out.dtype, "gbsv_narrow")
+    sections = ["gbsv_narrow", "gbsv_narrow_five"] if bands > 2 else ["gbsv_narrow"]
+    tuning = _tuning.parameters(target, out.dtype, *sections)
     size, room = (
         fitted_group_size(tuning, target),
         min(tuning["local_bytes"], local_bytes_of(target)),

@@ -13,6 +13,8 @@ from anyblas._families.common.staging import local_bytes_of
 
 #: A group is one warp, whose barriers cost almost nothing.
 _GROUP_SIZE, _SMALLEST_TEAM = 32, 4
+#: Rows are padded to their team, and may take this many times the operands' memory.
+_MOST_WORKSPACE = 2
 
 
 def solve_by_teams(solve: BandSolve, target: Target, workspace: Workspace) -> Launch | None:
@@ -34,6 +36,9 @@ def solve_by_teams(solve: BandSolve, target: Target, workspace: Workspace) -> La
         return None
 
     chunks = ceil_div(a.region.rows + team, chunk)
+    kept = max(chunks - 2, 0) * chunk * row
+    if batch.count * kept > _MOST_WORKSPACE * (ab.size + 2 * solve.out.size):
+        return None
     arguments: Arguments = {
         "batch": batch,
         "bands": a.region,
@@ -43,7 +48,7 @@ def solve_by_teams(solve: BandSolve, target: Target, workspace: Workspace) -> La
         "a": a.memory(batch),
         "b": batch.memory(solve.b),
         "info": batch.memory(solve.info),
-        "kept": batch.memory(workspace.dense((*batch.shape, chunks * chunk * row), batch.dtype)),
+        "kept": batch.memory(workspace.dense((*batch.shape, kept), batch.dtype)),
     }
     constants = {"TEAM": team, "SIDES": held_sides, "CHUNK": chunk, "IS_POSITIVE": is_positive}
     kernel = batch.kernel("band/gbsv_teams.cl", GROUP_SIZE=_GROUP_SIZE, **constants)

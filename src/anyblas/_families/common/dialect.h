@@ -44,7 +44,7 @@ DEVICE void store_16_bytes(uint4 *pointer, uint4 bits) {
     asm volatile("" : "+l"(pointer)); \
     __builtin_assume(__isGlobal(pointer))
 
-// The same for a pointer to local memory that is the same in all of a warp, which must all come here.
+// The same for a pointer to local memory that is one for the warp, all of which must come here.
 // Hopper would otherwise find its group's memory again at each use, from a slow register.
 #if __CUDA_ARCH__ >= 900
 #define SETTLE_LOCAL(pointer)                        \

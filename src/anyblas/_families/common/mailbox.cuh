@@ -92,7 +92,9 @@ template <int COUNT, typename Places>
 DEVICE void receive_in(value *found, const Round round, Places place_of, uint wanted = ~0u) {
     Parcel parcels[COUNT];
 #pragma unroll
-    for (int e = 0; e < COUNT * WORDS; e++) parcels[e / WORDS].words[e % WORDS] = (uint64)round.mark << 32;
+    for (int e = 0; e < COUNT * WORDS; e++) {
+        parcels[e / WORDS].words[e % WORDS] = (uint64)round.mark << 32;
+    }
     uint differences;
 #pragma unroll 1
     do {

@@ -89,7 +89,9 @@ DEVICE void find_rotations(ROOM Room *room, ROOM const Line *a, int round, int m
 }
 
 // The pairs of rows and of columns in a member's block.
-DEVICE int own_pair(int member, const int turn) { return TEAM == 1 ? turn % PAIRS : member % PAIRS; }
+DEVICE int own_pair(int member, const int turn) {
+    return TEAM == 1 ? turn % PAIRS : member % PAIRS;
+}
 DEVICE int other_pair(int member, const int turn) {
     return TEAM == 1 ? turn / PAIRS : turn * (TEAM / PAIRS) + member / PAIRS;
 }

@@ -71,7 +71,8 @@ DEVICE Reflector find_update(LOCAL Room *room, int i, int k) {
     const value y = multiply_add(factor, product_at(room, i), room->columns[1][i]);
     const real shift = -squared_modulus(reflector.tau) * form / 2;
     *element(&room->v, i, k) = v;
-    *element(&room->w, i, k) = i > k ? multiply_add(reflector.tau, y, scale_by_real(shift, v)) : zero();
+    *element(&room->w, i, k) =
+        i > k ? multiply_add(reflector.tau, y, scale_by_real(shift, v)) : zero();
     return reflector;
 }
 
@@ -103,7 +104,9 @@ KERNEL void sytrd_rows(LAUNCH_PARAMETERS, Batch batch, int64 order,
         synchronize_group();
 
         value halves[2] = {zero(), zero()};  // Two chains hide each other's latency.
-        FOR_ELEMENTS(e, left) halves[e % 2] = multiply_add(row[e], room.x.at[layer][e], halves[e % 2]);
+        FOR_ELEMENTS(e, left) {
+            halves[e % 2] = multiply_add(row[e], room.x.at[layer][e], halves[e % 2]);
+        }
         const value sum = add(halves[0], halves[1]), x = *element(&room.x, i, k);
         room.sums[layer][i] = sum;
         const Partial mine = {real_part(multiply(conjugate_if(true, x), sum)),

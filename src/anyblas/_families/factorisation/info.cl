@@ -17,6 +17,7 @@ KERNEL void find_info(LAUNCH_PARAMETERS, Batch batch, GLOBAL int *info, Layout i
     const int64 item = enter_group(first_group);
     diagonal += locate(diagonal_layout, batch, item);
     int first = order;
+#pragma unroll 8
     for (int k = thread_index(); k < order; k += GROUP_SIZE) {
         const value x = diagonal[offset_in(diagonal_layout, k, k)];
         if (positive ? !(real_part(x) > 0) : is_zero(x)) first = min(first, k);

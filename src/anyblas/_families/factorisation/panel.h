@@ -72,7 +72,9 @@ DEVICE void load_row(value *row, GLOBAL const value *a, const Layout layout, con
 #pragma unroll
     for (int first = 0; ALONG_ROWS && first < WIDTH; first += SLAB) {
 #pragma unroll
-        for (int e = 0; e < SLAB; e++) slab->at[cell_of(e).thread][cell_of(e).column] = row[first + e];
+        for (int e = 0; e < SLAB; e++) {
+            slab->at[cell_of(e).thread][cell_of(e).column] = row[first + e];
+        }
         synchronize_group();
 #pragma unroll
         for (int e = 0; e < SLAB; e++) row[first + e] = slab->at[thread_index()][e];
@@ -106,7 +108,8 @@ DEVICE void store_slab(LOCAL const Slab *slab, int first, GLOBAL value *out, con
                        GLOBAL value *top, const Layout top_layout, const Panel panel, int64 group,
                        const bool lower) {
     synchronize_group();
-    Walk walk = walk_from(first, layout, panel, group), in_top = walk_from(first, top_layout, panel, 0);
+    Walk walk = walk_from(first, layout, panel, group);
+    Walk in_top = walk_from(first, top_layout, panel, 0);
 #pragma unroll 8
     for (int e = 0; e < SLAB; e++, walk.at += walk.step, in_top.at += in_top.step) {
         const Cell cell = cell_of(e);

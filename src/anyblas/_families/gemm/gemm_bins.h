@@ -41,7 +41,8 @@ DEVICE Bin enter_bin(Task *task, Bin bin, const Bins bins, GLOBAL const end_type
         const bool has_end = bin.index < bins.number;
         const int64 end = has_end ? ends[bin.index * layout.strides[0]] : bins.length;
         bin.size = larger(smaller(end, bins.length) - bin.start, 0);
-        if (bin.index == last || (BINS == OF_ROWS && task->row < bin.padded_start + bin.size)) break;
+        const bool has_row = BINS == OF_ROWS && task->row < bin.padded_start + bin.size;
+        if (bin.index == last || has_row) break;
         if (BINS == OF_ROWS) bin.padded_start += (uint64)(bin.size + height - 1) / height * height;
     }
     task->row -= bin.padded_start;

@@ -1,5 +1,5 @@
-// out = alpha a b + beta c, where the depth is short. b is given transposed. Memory sets the pace of
-// such a product, and a tile would be mostly padding.
+// out = alpha a b + beta c, where the depth is short, and so is one of the other sizes. b is given
+// transposed. Memory sets the pace of such a product, and a tile would be mostly padding.
 //
 // A thread sums ROWS results in one column, straight from global memory. Neighbouring threads take
 // neighbouring results, row after row, so the cache serves all but the first read of each element.

@@ -1,4 +1,4 @@
-"""The plan for a product with a short depth. See gemm_narrow.cl."""
+"""The plan for a product with two short sizes. See gemm_narrow.cl."""
 
 from anyblas import _tuning
 from anyblas._core.arguments import Arguments
@@ -10,13 +10,9 @@ from anyblas._families.common.epilogue import Epilogue
 from anyblas._families.common.sizes import ceil_div, fitted_group_size
 
 
-def is_slim(rows: int, columns: int, dtype: DType, target: Target) -> bool:
-    return bool(min(rows, columns) <= _tuning.parameters(target, dtype, "gemm_narrow")["largest"])
-
-
 def is_narrow(rows: int, columns: int, depth: int, dtype: DType, target: Target) -> bool:
-    limit = "largest" if is_slim(rows, columns, dtype, target) else "shallowest"
-    return bool(0 < depth <= _tuning.parameters(target, dtype, "gemm_narrow")[limit])
+    largest = _tuning.parameters(target, dtype, "gemm_narrow")["largest"]
+    return bool(0 < depth <= largest and min(rows, columns) <= largest)
 
 
 def narrow_product(epilogue: Epilogue, a: Operand, b: Operand, target: Target) -> Launch:

@@ -117,8 +117,8 @@ DEVICE value find_share(LOCAL Room *room, int j, int k, real scale, int attempt)
     if (j == k) room->factor = factor, room->size = size;
 
     const real tested = j == k ? size * scale : magnitude(dot);
-    const bool is_safe = j == k ? tested >= 1 && tested <= LEEWAY * LEEWAY
-                                : tested == 0 || (tested >= LEAST_MODERATE && tested <= MOST_MODERATE);
+    const bool is_moderate = tested == 0 || (tested >= LEAST_MODERATE && tested <= MOST_MODERATE);
+    const bool is_safe = j == k ? tested >= 1 && tested <= LEEWAY * LEEWAY : is_moderate;
     if (size != 0 && !is_safe) room->poor_guess = attempt;
     return reflector.tau;
 }

@@ -12,7 +12,7 @@ from anyblas._core.target import Target
 from anyblas._core.workspace import Workspace
 from anyblas._families.common.matrices import Matrix, Region, is_huge, matrix_memory
 from anyblas._families.common.matrix_tiles import tiled_launch
-from anyblas._families.gemm.narrow import is_slim
+from anyblas._families.gemm.narrow import is_narrow
 from anyblas._families.gemm.operations import MatrixProduct
 from anyblas._families.planning import Step, planner
 from anyblas._families.rank_update.operations import RankUpdate, Repack
@@ -55,7 +55,7 @@ def plan_rank_update(update: RankUpdate, target: Target, workspace: Workspace) -
     batch, structure = Batch(update.x.shape[:-1], update.x.dtype), update.structure
     rows, columns = structure.rows, structure.columns
     is_general = structure == Structure.general(rows, columns) and not update.adds_mirror
-    if is_general and is_slim(rows, columns, batch.dtype, target):
+    if is_general and is_narrow(rows, columns, 1, batch.dtype, target):
         x, y = update.x.as_column(), update.y.inserted(update.y.rank - 1)
         return [MatrixProduct(update.out, update.alpha, x, y, 1 if update.a else 0, update.a)]
     a = update.a and Matrix.of(update.a, structure)

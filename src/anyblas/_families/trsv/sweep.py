@@ -55,7 +55,7 @@ def sweep(
         "x": batch.memory(x),
         "pivots": batch.memory(pivots),
     }
-    chunk = min(tuning["chunk_bytes"] // out.dtype.itemsize, size)
+    chunk = tuning["chunk_bytes"] // out.dtype.itemsize
     constants = {
         "PASS": kind,
         "BANDS": held,

@@ -13,14 +13,12 @@
 #define SWAPS 1
 #define TRANSPOSE 2
 
-REQUIRE(a_group_moves_whole_chunks, GROUP_SIZE % CHUNK == 0);
-
 // An element leaves so many steps after it came.
 #define LAG (PASS == SUBSTITUTES ? 0 : BANDS)
 
 typedef struct { int64 order, bands, unit_diagonal; } Sweep;
 
-// `window` has the elements before a row, from the nearest. The row has `bands` before its diagonal.
+// `window` has the elements before a row, from the nearest. The row has `bands` before its pivot.
 DEVICE value substitute(value *window, value x, GLOBAL const value *diagonal, int bands,
                         const Layout layout, const Sweep sweep) {
 #pragma unroll
@@ -64,9 +62,9 @@ DEVICE bool apply_column(value *window, int64 k, GLOBAL const value *a, const La
 typedef struct { int own, at; } Cell;
 
 DEVICE Cell cell_of(int e, const bool along) {
-    const uint thread = thread_index();
-    const Cell cell = {(int)(along ? thread / CHUNK + e * (GROUP_SIZE / CHUNK) : thread),
-                       along ? (int)(thread % CHUNK) : e};
+    const uint index = e * GROUP_SIZE + thread_index();
+    const Cell cell = {along ? (int)(index / CHUNK) : thread_index(),
+                       along ? (int)(index % CHUNK) : e};
     return cell;
 }
 
@@ -93,8 +91,11 @@ KERNEL void tbsv_sweep(LAUNCH_PARAMETERS, Batch batch, Sweep sweep,
 #pragma unroll 8
         for (int e = 0; e < CHUNK; e++) {
             const Cell cell = cell_of(e, X_ALONG);
-            GLOBAL const value *source = x + x_starts[cell.own] + (first + cell.at) * x_layout.strides[0];
-            if (cell.own < items & cell.at < count) copy_unit_to_local(&tile[cell.own][cell.at], source);
+            GLOBAL const value *source =
+                x + x_starts[cell.own] + (first + cell.at) * x_layout.strides[0];
+            if (cell.own < items & cell.at < count) {
+                copy_unit_to_local(&tile[cell.own][cell.at], source);
+            }
         }
         await_local_copies();
         synchronize_group_globally();
@@ -127,7 +128,9 @@ KERNEL void tbsv_sweep(LAUNCH_PARAMETERS, Batch batch, Sweep sweep,
             const Cell cell = cell_of(e, OUT_ALONG);
             const int64 at = out_starts[cell.own] + (first + cell.at - LAG) * out_layout.strides[0];
             const value solved = tile[cell.own][cell.at];
-            if (cell.own < items & cell.at + earlier >= LAG & cell.at - LAG < count) out[at] = solved;
+            if (cell.own < items & cell.at + earlier >= LAG & cell.at - LAG < count) {
+                out[at] = solved;
+            }
         }
     }
     synchronize_group_globally();

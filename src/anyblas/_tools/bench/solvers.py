@@ -121,8 +121,10 @@ def _has_gradient(case: Case) -> bool:
 def _function(case: Case, linalg: Any) -> Callable[..., Any]:
     """What a user would write. Of least squares, only the solution is wanted."""
     if case.routine in ("lstsq", "gels"):
-        fit = anyblas.gels if linalg is anyblas.linalg and case.routine == "gels" else linalg.lstsq
-        return lambda a, b: fit(a, b)[0]
+        # By default, 10^7 rows of float32 would count as having no rank.
+        fit = partial(linalg.lstsq, rcond=1e-5)
+        is_ours = linalg is anyblas.linalg and case.routine == "gels"
+        return lambda a, b: (anyblas.gels if is_ours else fit)(a, b)[0]
     function: Callable[..., Any] = getattr(linalg, case.routine)
     return partial(function, full_matrices=False) if case.routine == "svd" else function
 

@@ -10,6 +10,8 @@ from typing import Any
 from anyblas._devices.device import HOST, Accelerator, Place
 
 _ROUNDS, _RUNS = 2, 3
+#: Short calls are noisy, so they have more runs, until a turn has taken so long.
+_MOST_RUNS, _TURN_US = 15, 10_000
 #: NumPy and SciPy each have a BLAS, whose threads spin after a call and would slow the other's.
 _SETTLING_SECONDS = 0.2
 #: A call that takes longer than this is timed once.
@@ -26,7 +28,12 @@ def _microseconds(call: Callable[[], Any], place: Place) -> float:
 
 def _turn(call: Callable[[], Any], place: Place) -> list[float]:
     first = _microseconds(call, place)
-    return [first] if first > _LONG_US else [_microseconds(call, place) for _ in range(_RUNS)]
+    if first > _LONG_US:
+        return [first]
+    times = [_microseconds(call, place) for _ in range(_RUNS)]
+    while len(times) < _MOST_RUNS and sum(times) < _TURN_US:
+        times.append(_microseconds(call, place))
+    return times
 
 
 def median_times(
