@@ -57,7 +57,8 @@ def test_gemm(device, dtype, n, layout, monkeypatch):
         key = key_of(open_named(device, "name").target), "gemm_small", dtype
         monkeypatch.setitem(OVERRIDES, key, {"least_oblong_bytes": 0})
         forget_memos()
-    for m, k, batch, trans in ((n, n, (LARGE_BATCH,), "N"), (n + 2, 2 * n, (2, LARGE_BATCH), "C")):
+    depth = 25 * n if n <= 4 else 2 * n
+    for m, k, batch, trans in ((n, n, (LARGE_BATCH,), "N"), (n + 2, depth, (2, LARGE_BATCH), "C")):
         stage = Stage(open_kit(device))
         a, c = stage.integers(dtype, LARGE_BATCH, m, k, most=1), stage.integers(dtype, *batch, m, n)
         b = stage.integers(dtype, *batch[:-1], 1, k, n, most=1)

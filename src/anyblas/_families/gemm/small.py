@@ -13,11 +13,13 @@ from anyblas._families.gemm.factors import Factors
 def is_small(batch: Batch, m: int, n: int, k: int, target: Target) -> bool:
     """Whether such products are small enough and many enough."""
     tuning = _tuning.parameters(target, batch.dtype, "gemm_small")
-    if not (k and max(m, n, k) <= tuning["largest"] and is_large_batch(batch, target)):
+    item_bytes = (m * k + k * n + m * n) * batch.dtype.itemsize
+    may_be_deep = max(m, n) <= tuning["deep_order"] and item_bytes <= tuning["deep_bytes"]
+    longest = max(m, n) if may_be_deep and k <= tuning["deepest"] else max(m, n, k)
+    if not (k and longest <= tuning["largest"] and is_large_batch(batch, target)):
         return False
     # Squares come in few sizes. Other shapes are too many to compile, unless the batch is long.
-    moved = batch.count * (m * k + k * n + m * n) * batch.dtype.itemsize
-    return m == n == k or bool(moved >= tuning["least_oblong_bytes"])
+    return m == n == k or bool(batch.count * item_bytes >= tuning["least_oblong_bytes"])
 
 
 def small_product(epilogue: Epilogue, factors: Factors, target: Target) -> Launch | None:

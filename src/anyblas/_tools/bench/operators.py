@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from anyblas._tools.bench.cases import Case
 
 GROUP = "operators"
-#: The elements in a batch of the largest operands.
-LEVELS = 1 << 13, 1 << 18, 1 << 23
+#: The elements in a batch of the largest operands. A product needs more to pay for its offer.
+_LEVELS = 1 << 13, 1 << 18, 1 << 20, 1 << 23
+_PRODUCT_LEVELS = 1 << 20, 1 << 23, 1 << 25
 
 #: The least size and the greatest.
 Span = tuple[int, int]
@@ -43,9 +44,12 @@ _CALLS: dict[str, Callable[[Any, Any, Any], _Call]] = {
     "bmm": lambda t, a, b: partial(t.bmm, a, b),
     "mm": lambda t, a, b: partial(t.mm, a[0], b[0]),
 }
-#: PyTorch takes these one matrix at a time, at some orders or at all. Their batches stop here.
-_LOOPED = {"qr", "householder_product", "ormqr", "geqrf", "lstsq", "eigh", "svd"}
+#: Past so many rows PyTorch takes these one matrix at a time, so their batches are kept short.
+_LOOPED = dict.fromkeys(("qr", "householder_product", "ormqr"), 0)
+_LOOPED |= dict.fromkeys(("geqrf", "lstsq", "eigh", "svd"), 32)
 _MOST_LOOPED, _MOST_LOOPED_ROWS = 256, 4096
+#: Even without its loop, PyTorch's eigh fails on longer batches.
+_MOST_BATCHED = 16_384
 
 
 class ShapeClass(NamedTuple):
@@ -56,13 +60,19 @@ class ShapeClass(NamedTuple):
     sides: Span
     is_square: bool = False
 
+    @property
+    def levels(self) -> tuple[int, ...]:
+        return _PRODUCT_LEVELS if self.function.endswith("mm") else _LEVELS
+
     def corners(self, level: int) -> Iterator[Case]:
         is_product = self.function.endswith("mm")
         for rows, columns, sides in product(*map(dict.fromkeys, self[2:5])):
             if is_product or (rows == columns if self.is_square else rows >= columns):
                 count = level // max(rows * columns, rows * sides, columns * sides)
-                if self.function in _LOOPED:
+                if rows > _LOOPED.get(self.function, rows):
                     count = min(count, _MOST_LOOPED, _MOST_LOOPED_ROWS // columns)
+                elif self.function in _LOOPED:
+                    count = min(count, _MOST_BATCHED)
                 count = 1 if self.function == "mm" else max(count, 1)
                 yield Case(GROUP, self.function, self.letter, (rows, columns, sides), count=count)
 
@@ -93,7 +103,7 @@ def classes() -> Iterator[ShapeClass]:
 
 
 def cases() -> list[Case]:
-    corners = (case for each in classes() for level in LEVELS for case in each.corners(level))
+    corners = (case for x in classes() for level in x.levels for case in x.corners(level))
     return [*dict.fromkeys(corners)]
 
 
@@ -104,5 +114,5 @@ def call_of(case: Case, torch: Any) -> _Call:
     a = torch.randn(case.count, rows, columns, dtype=dtype)
     b = torch.randn(case.count, columns if is_product else rows, sides, dtype=dtype)
     if not is_product:
-        a = (a + a.mH if rows == columns else a) / (16 * rows) + torch.eye(rows, columns)
+        a = (a + a.mH if rows == columns else a) / (8 * rows**0.5) + torch.eye(rows, columns)
     return _CALLS[case.routine](torch, a, b)

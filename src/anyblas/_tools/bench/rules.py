@@ -35,8 +35,8 @@ class Rule(NamedTuple):
 
 def _measured(results: dict[str, Any]) -> Iterator[Rule]:
     ratios = {(x["routine"], x["type"], x["shape"]): x["ratio"] or 0 for x in results["cases"]}
-    levels = operators.LEVELS[::-1]
     for each in operators.classes():
+        levels = each.levels[::-1]
         worst = (
             min(ratios.get((x.routine, x.letter, x.shape), 0) for x in each.corners(level))
             for level in levels
@@ -66,8 +66,8 @@ def _merged(rules: list[Rule], *fields: str) -> list[Rule]:
 
 def rules_from(results: dict[str, Any]) -> list[Rule]:
     rules = [*_measured(results)]
-    for field in ("types", "sides", "columns", "rows", "functions"):
-        rules = _merged(rules, field)
+    for fields in ("columns", "rows", "rows columns", "sides", "types", "functions"):
+        rules = _merged(rules, *fields.split())
     return rules
 
 
