@@ -1,9 +1,11 @@
 import json
 import sys
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from unittest.mock import Mock
 
+import numpy as np
 import pytest
 
 import anyblas
@@ -157,6 +159,26 @@ def test_the_page_of_times_is_made_from_the_results():
     docs = Path(__file__).parents[2] / "docs"
     results = json.loads((docs / "results.json").read_text(encoding="utf-8"))
     assert tables.page(results) == (docs / "times.md").read_text(encoding="utf-8")
+
+
+def test_rules_that_are_merged_take_exactly_the_classes_that_gain():
+    random = np.random.default_rng(0)
+    cases = [
+        {"routine": x.routine, "type": x.letter, "shape": x.shape, "ratio": random.uniform(0.9, 5)}
+        for x in operators.cases()
+    ]
+
+    inside = 1, 5, 10, 20, 50, 100, 300, 1000, 5000, 1 << 21
+
+    def taken(found):
+        return {
+            (name, dtype, rule.least_elements, sizes)
+            for rule in found
+            for name, dtype in product(rule.functions, rule.types)
+            for sizes in product(*([x for x in inside if a <= x <= b] for a, b in rule[2:5]))
+        }
+
+    assert taken(rules.rules_from({"cases": cases})) == taken(rules._measured({"cases": cases}))
 
 
 def test_a_rule_needs_a_gain_at_every_corner_and_all_larger_batches():

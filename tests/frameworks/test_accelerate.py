@@ -155,9 +155,10 @@ def test_cuda_graphs_and_tf32(a, monkeypatch):
         ("NVIDIA H100 PCIe", ("inv", torch.float32, 10, 8, 8, 1), "so little work"),
         ("NVIDIA H100 PCIe", ("inv", torch.float32, 1, 9000, 9000, 1), "of its shape"),
         ("NVIDIA H100 PCIe", ("inv", torch.float16, 1 << 18, 8, 8, 1), "in float16"),
-        ("NVIDIA H100 PCIe", ("bmm", torch.float32, 1 << 18, 16, 16, 16), ""),
-        ("Tesla T4", ("bmm", torch.float32, 1 << 18, 16, 16, 16), "of its shape"),
-        ("Tesla T4", ("bmm", torch.float32, 1 << 18, 8, 8, 8), ""),
+        ("NVIDIA H100 PCIe", ("qr", torch.float64, 1, 1000, 1000, 1), ""),
+        ("NVIDIA H100 PCIe", ("lstsq", torch.float32, 1, 2_000_000, 64, 1), ""),
+        ("Tesla T4", ("qr", torch.float64, 1, 1000, 1000, 1), "of its shape"),
+        ("Tesla T4", ("qr", torch.float32, 1 << 18, 8, 8, 1), ""),
     ],
 )
 def test_rules(model, call, reason, monkeypatch):

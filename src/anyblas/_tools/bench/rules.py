@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from itertools import takewhile
 from math import floor, inf
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,25 +50,25 @@ def _measured(results: dict[str, Any]) -> Iterator[Rule]:
             yield Rule(functions, types, rows, columns, sides, level, min(gains))
 
 
-def _merged(rules: list[Rule], *fields: str) -> list[Rule]:
-    """Rules that differ only in those fields become one, if their spans meet."""
+def _merged(rules: list[Rule], field: str) -> list[Rule]:
+    """Rules that differ only in that field become one. Spans must meet."""
     runs: dict[Any, list[Rule]] = {}
-    for rule in rules:
-        others: Any = dict.fromkeys(fields) | {"gain": rule.gain >= _MANY_FOLD}
-        run = runs.setdefault(rule._replace(**others), [])
-        pairs = {x: (getattr(run[-1], x), getattr(rule, x)) for x in fields} if run else {}
-        if not run or any(x in _AXES and a[1] + 1 < b[0] for x, (a, b) in pairs.items()):
+    for rule in sorted(rules, key=attrgetter(field)):
+        others: Any = {field: None, "gain": rule.gain >= _MANY_FOLD}
+        run, own = runs.setdefault(rule._replace(**others), []), getattr(rule, field)
+        last: Any = run and getattr(run[-1], field)
+        if not run or (field in _AXES and last[1] + 1 < own[0]):
             run.append(rule)
             continue
-        joined: Any = {x: (a[0], b[1]) if x in _AXES else a + b for x, (a, b) in pairs.items()}
+        joined: Any = {field: (last[0], max(last[1], own[1])) if field in _AXES else last + own}
         run[-1] = rule._replace(**joined, gain=min(rule.gain, run[-1].gain))
     return [rule for run in runs.values() for rule in run]
 
 
 def rules_from(results: dict[str, Any]) -> list[Rule]:
     rules = [*_measured(results)]
-    for fields in ("columns", "rows", "rows columns", "sides", "types", "functions"):
-        rules = _merged(rules, *fields.split())
+    for field in ("sides", "columns", "rows", "types", "functions"):
+        rules = _merged(rules, field)
     return rules
 
 

@@ -142,13 +142,17 @@ def _call(case: Case, library: _Library, linalg: Any, arrays: list[Any]) -> _Cal
     return lambda: grad(function(*leaves).square().sum(), leaves)
 
 
-def _comparable(case: Case, results: Any) -> list[Any]:
-    """Vectors have arbitrary signs, so they are compared by the matrix that they make up."""
-    found = [*map(anyblas.to_host, results if isinstance(results, tuple) else (results,))]
-    if case.routine not in ("eigh", "svd"):
-        return found
+def _on_host(results: Any) -> list[Any]:
+    return [*map(anyblas.to_host, results if isinstance(results, tuple) else (results,))]
+
+
+def _residual(case: Case, a: Any, found: list[Any]) -> float:
+    """Spectra are held against their matrix, since a peer's own errors can pass the bound."""
     u, values, vh = (found[1], found[0], found[1].mT) if case.routine == "eigh" else found
-    return [values, u * values[..., None, :] @ vh]
+    identity = np.eye(values.shape[-1])
+    ordered = np.sort(values) if case.routine == "eigh" else -np.sort(-abs(values))
+    made = u * values[..., None, :] @ vh, u.mT @ u, vh @ vh.mT, values
+    return max(map(largest_difference, made, (a, identity, identity, ordered)))
 
 
 def _libraries(case: Case, place: Place) -> list[str]:
@@ -191,12 +195,15 @@ def measure(case: Case, place: Place) -> Measurement:
         # Some peers fail on large batches. NumPy can then check a result, but not a gradient.
         with nullcontext() if _has_gradient(case) else suppress(RuntimeError):
             theirs = _call(case, library, library.linalg, arrays)
-            expected = _comparable(case, theirs())
+            expected = _on_host(theirs())
             calls.append(theirs)
     if len(calls) == 1:
-        expected = _comparable(case, _function(case, np.linalg)(*operands))
-    found = _comparable(case, calls[0]())
-    difference = max(map(largest_difference, found, expected))
+        expected = _on_host(_function(case, np.linalg)(*operands))
+    found = _on_host(calls[0]())
+    if case.routine in ("eigh", "svd"):
+        difference = _residual(case, operands[0], found)
+    else:
+        difference = max(map(largest_difference, found, expected))
     ours, *peers = median_times(calls, place)
     is_correct = difference <= 4 * tolerance(case)
     return Measurement(case, ours, min(peers, default=None), None, None, difference, is_correct)
