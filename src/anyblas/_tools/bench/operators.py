@@ -20,7 +20,7 @@ _ONE = ((1, 1),)
 _ORDERS = (2, 8), (8, 32), (32, 128), (128, 512), (512, 2048)
 _HEIGHTS = (32, 512), (512, 1 << 14), (1 << 14, 1 << 20)
 _SIDES, _FACTORS = ((1, 8), (8, 128)), ((1, 1), (2, 8), (8, 64))
-_POINTS, _TINY = ((1 << 16, 1 << 20),), ((2, 12),)
+_POINTS, _TINY = ((1 << 20, 1 << 20),), ((2, 12),)
 
 #: Each takes PyTorch and two batches. Square matrices in the first are positive definite.
 _CALLS: dict[str, Callable[[Any, Any, Any], _Call]] = {
