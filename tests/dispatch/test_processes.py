@@ -3,8 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 
 import anyblas
+from anyblas._devices import open_named
 from tests.support.command import output_of
 from tests.support.reference import S
 
@@ -56,3 +58,17 @@ anyblas.sum(anyblas.to_device(np.float32([1, 2]), "{accelerator}"))
 print(multiprocessing.get_start_method(allow_none=True))
 """
     assert output_of(program) == "None\n"
+
+
+def test_a_program_may_end_with_work_still_queued(accelerator):
+    if not accelerator.startswith("opencl") or open_named(accelerator, "").target.kind != "cpu":
+        pytest.skip("only a CPU's driver works in the program's own threads")
+    program = f"""
+import atexit
+atexit.register(lambda: print(done.command_execution_status == status.COMPLETE))
+import anyblas, numpy as np, pyopencl as cl
+status = cl.command_execution_status
+a = anyblas.to_device(np.ones((1500, 1500), np.float32), "{accelerator}")
+done = cl.enqueue_marker(anyblas.gemm(a, a).queue)
+"""
+    assert output_of(program) == "True\n"

@@ -3,6 +3,7 @@
 The owner of a slot's memory is a tuple that starts with its buffer.
 """
 
+import atexit
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -28,6 +29,7 @@ from anyblas._core.target import Capability, Target
 from anyblas._core.types import FLOAT64
 from anyblas._devices.cache import cached_binary
 from anyblas._devices.device import Accelerator, Device, Program
+from anyblas._devices.forks import is_inherited
 from anyblas._devices.opencl_arguments import (
     BUFFER_SPAN,
     TABLES,
@@ -121,6 +123,18 @@ def device_in(context: Any, hardware: Any) -> "OpenclDevice":
 def open_devices() -> list["OpenclDevice"]:
     with _OPENING:
         return list(_OPEN.values())
+
+
+@atexit.register
+def _finish_on_cpus() -> None:
+    """Their drivers work in this process's threads, which crash if it ends under them.
+
+    A program's own queues are left to it, since they may wait for an event that never comes.
+    """
+    if not is_inherited("opencl"):
+        for device in open_devices():
+            if device.target.kind == "cpu":
+                device.queue.finish()
 
 
 def _target_of(hardware: Any) -> Target:
