@@ -69,7 +69,7 @@ def best_tiling(tiles: Sequence[Tile], sizes: Sizes, target: Target) -> Tiling:
     for least, index in _bounds((*tiles,), target, sizes.triangle, sizes.slowdown, *floors):
         if least > best_key[0]:
             break
-        tiling = model.best_for(tiles[index])
+        tiling = model.best_for(tiles[index], to_beat=best_key[0])
         if (tiling.nanoseconds, index) < best_key:
             best, best_key = tiling, (tiling.nanoseconds, index)
     assert best
@@ -129,31 +129,32 @@ class _Model:
         sliced = load * step + startup + self._least_summing_time
         return self._beside_memory(whole if whole < sliced else sliced) * _ROUNDING_MARGIN
 
-    def best_for(self, tile: Tile) -> Tiling:
+    def best_for(self, tile: Tile, to_beat: float = inf) -> Tiling:
+        """Slicings that must take longer than `to_beat` are passed over."""
         sizes, k, units = self._sizes, self._depth, self._units
         row_tiles, column_tiles, groups, share = self._grid(tile)
         fewest = _fewest_slices(tile, sizes, self._slice_bytes)
         most, best, step = sizes.room / self._slice_bytes, (inf, 0, 0), tile.size[2]
+        evenly_shared = groups * share / units * k * sizes.slowdown * tile.step + tile.startup
         # No slicing, or as much as gives each unit a whole number of groups.
         tried = 0
         for load in range(2 * tile.resident + 2):
             wanted = max(int(min(units * load / (groups * share), most)), fewest)
-            if wanted > 1 and self._least_summing_time >= best[0]:
-                break
             slice_depth = round_up(ceil_div(k, wanted), step)
             if slice_depth == tried:
                 continue
             tried = slice_depth
             slices = ceil_div(k, slice_depth)
+            summing = self._summing_time(slices) if slices > 1 else 0
+            if (evenly_shared + summing) * _ROUNDING_MARGIN > min(best[0], to_beat):
+                break
             # Slices that miss a triangular factor are done at once.
             busy_slices = 1 + (slices - 1) * share
             mean_depth = ceil(slice_depth * slices * share / busy_slices)
             time = tile.nanoseconds(ceil(groups * busy_slices / units), mean_depth * sizes.slowdown)
             time = self._beside_memory(max(time, tile.nanoseconds(1, slice_depth * sizes.slowdown)))
-            if slices > 1:
-                time += self._summing_time(slices)
-            if time < best[0]:
-                best = time, slices, slice_depth
+            if time + summing < best[0]:
+                best = time + summing, slices, slice_depth
         band = self._band(row_tiles, column_tiles)
         return Tiling(tile, row_tiles, column_tiles, band, best[1], best[2], best[0])
 

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 from anyblas import _tuning
 from anyblas._core.arguments import Arguments, Batch
+from anyblas._core.memos import memo
 from anyblas._core.operand import Operand, Scalar
 from anyblas._core.plan import Launch
 from anyblas._core.records import record
 from anyblas._core.target import Capability, Target
-from anyblas._core.types import accumulator_of
+from anyblas._core.types import DType, accumulator_of
 from anyblas._core.workspace import Workspace
 from anyblas._families.common.mailbox import new_mailbox
 from anyblas._families.common.sizes import bits_to_cover, ceil_div, pack_length, round_up
+from anyblas._families.common.staging import is_large_batch
 from anyblas._families.planning import Step
 from anyblas._families.trsm.small import SmallSolve, TriangleKind
 
@@ -63,8 +65,9 @@ class System:
             TriangleKind.ABSENT,
         )
         lower, upper = (own, absent) if self.is_lower else (absent, own)
-        small = SmallSolve(self.out, self.a, self.b or self.pending, lower, upper, alpha=self.alpha)
-        return replace(small, scales=bool(self.b) and self.alpha != 1).launches(target)
+        b, scales = self.b or self.pending, bool(self.b) and self.alpha != 1
+        small = SmallSolve(self.out, self.a, b, lower, upper, alpha=self.alpha, scales=scales)
+        return small.launches(target)
 
 
 @record
@@ -86,8 +89,9 @@ class Strips:
     def best_for(system: System, target: Target) -> Strips:
         count, (order, columns) = system.batch.count, system.out.shape[-2:]
         tuning = _tuning.parameters(target, system.out.dtype, "trsm")
-        chained, wide, narrow = (
-            Strips._tuned(name, system, target) for name in ("chained", "wide", "narrow")
+        chained, wide, narrow, single = (
+            Strips._tuned(name, order, system.out.dtype, target)
+            for name in ("chained", "wide", "narrow", "single")
         )
         # A chain is as long as lets all its groups run at once.
         links = tuning["chained_groups"] * target.units // chained._strips(system)
@@ -96,12 +100,13 @@ class Strips:
         if can_chain and min(links, order // columns) >= _SHORTEST_CHAIN:
             return replace(chained, leaf=links * chained.height)
         if count >= target.units and columns <= tuning["few_columns"]:
-            return Strips._tuned("single", system, target)
+            return single
         is_busy = wide._strips(system) >= tuning["busy_share"] * target.units
         shape = wide if is_busy and columns > narrow.width else narrow
         # Products and trsm_small.cl do better than any strips, where launches cost nothing.
         dtype = system.out.dtype
-        if accumulator_of(dtype) == dtype and order <= tuning["largest_halved"]:
+        may_halve = accumulator_of(dtype) == dtype and is_large_batch(system.batch, target)
+        if may_halve and order <= tuning["largest_halved"]:
             for parts in (2, 4, 8):
                 leaf = round_up(ceil_div(order, parts), pack_length(dtype))
                 if leaf < order and system.part(range(leaf)).small_launches(target):
@@ -109,11 +114,12 @@ class Strips:
         return shape
 
     @staticmethod
-    def _tuned(name: str, system: System, target: Target) -> Strips:
+    @memo
+    def _tuned(name: str, order: int, dtype: DType, target: Target) -> Strips:
         """With lower blocks, where the triangle or the device is too small for the tuned ones."""
-        summed = accumulator_of(system.out.dtype)
+        summed = accumulator_of(dtype)
         shape = Strips(**_tuning.parameters(target, summed, f"trsm_{name}"))
-        height = max(shape.panel, 1 << bits_to_cover(system.a.shape[-1], shape.height))
+        height = max(shape.panel, 1 << bits_to_cover(order, shape.height))
         shape = replace(shape, height=height)
         while shape.height > shape.panel and (
             shape._group_size > target.max_group_size
