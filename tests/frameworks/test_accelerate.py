@@ -157,6 +157,8 @@ def test_cuda_graphs_and_tf32(a, monkeypatch):
         ("NVIDIA H100 PCIe", ("inv", torch.float16, 1 << 18, 8, 8, 1), "in float16"),
         ("NVIDIA H100 PCIe", ("qr", torch.float64, 1, 1000, 1000, 1), ""),
         ("NVIDIA H100 PCIe", ("lstsq", torch.float32, 1, 2_000_000, 64, 1), ""),
+        ("NVIDIA H100 PCIe", ("qr", torch.float64, 1, 600, 2000, 1), "of its shape"),
+        ("NVIDIA H100 PCIe", ("svd", torch.float32, 4096, 3, 60, 1), ""),
         ("Tesla T4", ("qr", torch.float64, 1, 1000, 1000, 1), "of its shape"),
         ("Tesla T4", ("qr", torch.float32, 1 << 18, 8, 8, 1), ""),
     ],

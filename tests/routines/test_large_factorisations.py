@@ -21,8 +21,10 @@ from tests.support.factorisations import (
     orthonormal,
     positive_definite,
 )
+from tests.support.gpus import gpu, over_gpus  # noqa: F401
+from tests.support.plans import A100, T4
 from tests.support.reference import D, S, Z, assert_equal, exact, op, over_types
-from tests.support.stage import Layout, Stage
+from tests.support.stage import PACKED, Layout, Stage
 from tests.support.structures import as_stored, in_triangle
 
 orders = pytest.mark.parametrize("layout", [Layout(), Layout(transposed=True)], ids=["C", "F"])
@@ -182,6 +184,19 @@ def test_cholesky_and_what_follows(stage, dtype, uplo, n):
     inverse = stage.collect(anyblas.potri(anyblas.potrf(given, uplo=uplo)[0], uplo=uplo))[0]
     assert_inverts(a, inverse)
     assert_equal(inverse, inverse.mT.conj())
+
+
+@over_gpus(T4, A100, others=("opencl",))
+@over_types(S, Z)
+@pytest.mark.parametrize("uplo", ["L", "U"])
+def test_cholesky_leaves_the_other_triangle(gpu, dtype, uplo):  # noqa: F811
+    """It holds numbers here, since NaN would hide what is added to it."""
+    n, inside = 300, in_triangle(300, uplo)
+    a = np.where(inside, positive_definite(gpu, dtype, n) + n * np.eye(n), 7).astype(dtype)
+    given = gpu.put(a, PACKED)
+    for out, rest in ((gpu.put(np.full_like(a, 5), PACKED), 5), (given, 7)):
+        factor, _ = anyblas.potrf(given, uplo=uplo, out=(out, None))
+        assert (gpu.get(factor)[~inside] == rest).all()
 
 
 def test_a_late_failure_of_cholesky_is_found(stage):

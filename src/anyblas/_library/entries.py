@@ -18,7 +18,7 @@ import numpy as np
 
 from anyblas import cublas
 from anyblas._classic.pointers import Pointer
-from anyblas._classic.views import recording
+from anyblas._classic.views import RecordedRun, recording
 from anyblas._core.errors import DeviceError
 from anyblas._core.operand import Operand
 from anyblas._core.types import DType
@@ -141,19 +141,19 @@ class _DeclinedError(Exception):
 def _or_declined(function: Callable[..., Any]) -> Callable[..., Any]:
     """The vendor may have types that anyblas lacks, and a workspace where memory has run out."""
     statuses = cublas.CUBLAS_STATUS_ALLOC_FAILED, cublas.CUBLAS_STATUS_NOT_SUPPORTED
-
     repeat = getattr(function, "repeat", lambda _: False)
 
     def offered(*arguments: Any) -> Any:
-        if repeat(arguments):
-            return cublas.CUBLAS_STATUS_SUCCESS
-        with recording() as runs:
-            try:
+        runs: list[RecordedRun] = []
+        try:
+            if repeat(arguments):
+                return cublas.CUBLAS_STATUS_SUCCESS
+            with recording() as runs:
                 return function(*arguments)
-            except cublas.CublasError as error:
-                if error.status not in statuses or any(run.written for run in runs):
-                    raise
-                raise _DeclinedError(error) from None
+        except cublas.CublasError as error:
+            if error.status not in statuses or any(run.written for run in runs):
+                raise
+            raise _DeclinedError(error) from None
 
     return offered
 

@@ -65,17 +65,20 @@ def _bound(body: Any, dtype: DType, name: str, *, is_wide: bool) -> Callable[...
                 repeats.learn(call, arguments, runs)
         return CUBLAS_STATUS_SUCCESS if call.returned is None else call.returned.item()
 
-    @untraced
-    def function(*positional: Any, **named: Any) -> Any:
+    def repeat(positional: tuple[Any, ...]) -> bool:
         try:
-            if not (named or LOGGER.is_on) and repeats.repeat(positional):
-                return CUBLAS_STATUS_SUCCESS
+            return not LOGGER.is_on and repeats.repeat(positional)
         except Exception:
             with reported(name):
                 raise
+
+    @untraced
+    def function(*positional: Any, **named: Any) -> Any:
+        if not named and repeat(positional):
+            return CUBLAS_STATUS_SUCCESS
         return in_full(positional, named)
 
-    vars(function).update(body=body, dtype=dtype, kinds=kinds, repeat=repeats.repeat)
+    vars(function).update(body=body, dtype=dtype, kinds=kinds, repeat=repeat)
     shown: Callable[..., Any] = presented(function, name, body, "anyblas.cublas")
     return shown
 

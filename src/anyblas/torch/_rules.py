@@ -11,6 +11,8 @@ from anyblas._core.memos import memo
 
 #: What a gain must be on the first GPU of the table, to be trusted on one that has no rules.
 _MANY_FOLD = 3
+#: These take wide matrices too, of which the benchmark has none.
+_NOT_MEASURED_WIDE = "lu_factor", "geqrf", "qr", "ormqr"
 
 
 @cache
@@ -31,6 +33,8 @@ def why_slower(
 ) -> str:
     """Nothing, if a rule takes the call."""
     kind = str(dtype).removeprefix("torch.")
+    if function == "svd" and rows < columns:  # Both libraries work on the transpose.
+        rows, columns = columns, rows
     sizes = {"rows": rows, "columns": columns, "sides": sides}
     rules = [x for x in rules_for(model_of(device)) if function in x["functions"]]
     if not rules:
@@ -38,7 +42,7 @@ def why_slower(
     if not (rules := [x for x in rules if kind in x["types"]]):
         return f"no gain is measured in {kind}"
     fitting = [x for x in rules if all(x[axis][0] <= sizes[axis] <= x[axis][1] for axis in sizes)]
-    if not fitting:
+    if not fitting or (rows < columns and function in _NOT_MEASURED_WIDE):
         return "no gain is measured for matrices of its shape"
     elements = count * max(rows * columns, rows * sides, columns * sides)
     if all(elements < x["least_elements"] for x in fitting):

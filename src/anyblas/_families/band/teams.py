@@ -28,8 +28,10 @@ def solve_by_teams(solve: BandSolve, target: Target, workspace: Workspace) -> La
     team, chunk = 1 << bits_to_cover(bands, bands), tuning["chunk"]
     reach, held_sides = team if is_positive else 2 * team, 1 if sides == 1 else tuning["most_sides"]
     row = round_up(reach + 1 + held_sides, pack_length(batch.dtype))
-    room = 2 * chunk * row + (2 * reach + team) * held_sides + 4 * team + 4
-    teams = min(_GROUP_SIZE // team, local_bytes_of(target) // (room * batch.dtype.itemsize))
+    # In elements, at least what a team takes of the kernel's `rooms` and of its `spare`.
+    room, spare = 2 * chunk * row + 2 * reach * held_sides + 4, team * (held_sides + 4)
+    team_bytes = (room + spare) * batch.dtype.itemsize
+    teams = min(_GROUP_SIZE // team, local_bytes_of(target) // team_bytes)
     fits = teams * team == _GROUP_SIZE <= target.max_group_size
     fits = fits and reach * batch.dtype.itemsize <= tuning["row_bytes"]
     if not (fits and 0 < sides <= held_sides and ab.distinct_matrices().shape == ab.shape):

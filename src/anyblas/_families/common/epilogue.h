@@ -89,6 +89,12 @@ DEVICE void write_element(const Epilogue epilogue, int64 row, int64 column, valu
         to_output(apply_epilogue(epilogue, sum, read_added(epilogue, row, column), true));
 }
 
+// Whether a block of that height and width lies within the triangle, and clear of its diagonal.
+DEVICE bool is_within_triangle(const Extent extent, int64 row, int64 column, const int height,
+                               const int width) {
+    return extent.uplo > 0 ? row >= column + width : column >= row + height;
+}
+
 // Writes an element, unless it lies outside the triangle that is summed.
 DEVICE void write_if_inside(const Epilogue epilogue, const Extent extent, int64 row, int64 column,
                             value sum) {

@@ -88,6 +88,12 @@ DEVICE Task task_of(int64 number, const GemmWork work, const Triangle triangle, 
     return task;
 }
 
+// Whether each of a task's sums goes to its own place, and to no other.
+DEVICE bool is_written_plainly(const Task task, const Extent extent) {
+    if (!extent.uplo) return true;
+    return !extent.mirrored && is_within_triangle(extent, task.row, task.column, TILE_M, TILE_N);
+}
+
 #if BINS
 #include "gemm/gemm_bins.h"
 #else

@@ -51,7 +51,8 @@ DEVICE Bin enter_bin(Task *task, Bin bin, const Bins bins, GLOBAL const end_type
     return bin;
 }
 
-// For a kernel that reads its factors by pointers: moves those, and `out`, to the bin.
+// For a kernel that reads its factors by pointers: moves those, and `out`, to the bin. The
+// further bin has no b, so its pointer lies past the last. A task of no depth never reads it.
 #define MOVE_TO(bin)                                                                      \
     a += (bin).start * a_layout.strides[BINS == OF_DEPTH];                                \
     b += BINS == OF_ROWS ? (bin).index * bins.b_stride : (bin).start * b_layout.strides[1]; \

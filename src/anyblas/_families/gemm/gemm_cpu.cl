@@ -220,7 +220,7 @@ KERNEL void gemm_cpu(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
     }
 
     const Epilogue epilogue = open_epilogue(EPILOGUE_ARGUMENTS, task.item, task.slice);
-    const bool is_plain = !extent.uplo || (task.row != task.column && !extent.mirrored);
+    const bool is_plain = is_written_plainly(task, extent);
     const int in_runs = is_plain && extent.packed ? columns / RUN * RUN : 0;
     for (int i = 0; i < rows; i++) {
         for (int j = 0; j < in_runs; j += RUN) {

@@ -177,8 +177,8 @@ DEVICE void write_strip(const Epilogue &epilogue, const Extent &extent, int64 ro
 
     const int rows = smaller(extent.rows - row, 16),
               columns = smaller(extent.columns - column, WARP_N);
-    const bool is_inside = TRIANGLE != IN_RESULT ||
-                           (extent.uplo > 0 ? row >= column + WARP_N : column >= row + 16);
+    const bool is_inside =
+        TRIANGLE != IN_RESULT || is_within_triangle(extent, row, column, 16, WARP_N);
     if (is_inside && takes_runs(epilogue) && columns % RUN == 0) {
 #pragma unroll 2
         for (int at = lane_index() * RUN; at < 16 * WARP_N; at += 32 * RUN) {

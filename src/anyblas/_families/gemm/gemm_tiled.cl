@@ -213,7 +213,7 @@ KERNEL void gemm_tiled(LAUNCH_PARAMETERS, PRODUCT_PARAMETERS) {
     }
 
     const Epilogue epilogue = open_epilogue(EPILOGUE_ARGUMENTS, task.item, task.slice);
-    const bool is_plain = !extent.uplo || (task.row != task.column && !extent.mirrored);
+    const bool is_plain = is_written_plainly(task, extent);
     if (is_plain && extent.packed && task.column + TILE_N <= extent.columns) {
 #pragma unroll
         for (int i = 0; i < THREAD_M; i++) {

@@ -1,7 +1,7 @@
 // Products in which the result or one factor is a triangle.
 //
-// Of a triangular result, only the tiles that meet the triangle are tasks. Its tiles are square.
-// One that is not itself square has all its tiles, and those outside have no depth.
+// A triangular result has square tiles, and only those that meet the triangle are tasks. A trapezoid
+// may have oblong tiles. All of them are tasks, and those outside it have no depth.
 // With a triangular factor, a tile sums only the panels that meet the triangle. Those that also
 // meet its diagonal are loaded whole, and then masked. A mirrored factor is two such triangles.
 

@@ -15,6 +15,8 @@ from anyblas._families.common.staging import local_bytes_of
 
 #: A level of a tree leaves at most this share of its rows.
 LEAST_FAN_IN = 4
+#: A thread of qr_panel.cl adds up each column, and each of these sums over the step's own.
+_COLUMN_SUMS = 2
 _WARP, _FEWEST_LANES, _FEWEST_ROWS = 32, 4, 4
 
 
@@ -77,6 +79,7 @@ def panel_blocks(target: Target, dtype: DType) -> list[Block]:
         each
         for each in blocks
         if each.height >= LEAST_FAN_IN * each.width
+        and each.team >= each.width + _COLUMN_SUMS
         and each.local_bytes(dtype) <= local_bytes_of(target)
     ]
 

@@ -192,10 +192,11 @@ KERNEL void qr_panel(LAUNCH_PARAMETERS, Batch batch, QrPanel panel,
                 if (thread == k && taus && has_top) taus[k * taus_layout.strides[0]] = tau;
             }
             synchronize_group();
-            is_guess = !is_guess || room->poor_guess != attempt;
+            const bool is_accepted = !is_guess || room->poor_guess != attempt;
+            is_guess = is_accepted;  // A step that is made again knows its own column's size.
             if (room->size != 0) scale = unit_scale(room->size * (is_guess ? 1 / LEEWAY : 1));
-            if (is_guess) reflect(part, room, rest, first, k, top);
-            k += is_guess;
+            if (is_accepted) reflect(part, room, rest, first, k, top);
+            k += is_accepted;
         }
     }
 

@@ -15,8 +15,10 @@ from typing import Any, NamedTuple
 from anyblas._tools.bench import operators
 from anyblas._tools.bench.cases import TYPES
 
-#: A smaller gain could be noise. Rules that gain many-fold are kept apart, for other GPUs.
-_LEAST_GAIN, _MANY_FOLD = 1.15, 3
+#: A smaller gain could be noise.
+_LEAST_GAIN = 1.15
+#: Rules that gain this much are kept apart, since `accelerate` takes only those on other GPUs.
+_MANY_FOLD = 3
 #: A size that is measured up to this has no bound.
 _LONG = 1 << 20
 #: These run the kernels of the one that is measured.
