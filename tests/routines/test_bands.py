@@ -189,6 +189,25 @@ def test_long_systems_need_no_dominance(any_stage, dtype, layout, n, k):
     assert_solves(ab, k, x, b)
 
 
+@over_types(S, Z)
+@pytest.mark.parametrize("k", [1, 2])
+def test_large_rows_do_not_swamp_their_neighbours(any_stage, dtype, k):
+    """As in penalties at a boundary, and in coefficients that jump."""
+    stage, n = any_stage, 700
+    large = np.finfo(dtype).eps ** -1.2
+    ab, x = general(stage, dtype, (2,), n, k, k), 1 + stage.normal(dtype, 2, n, 1) / 8
+    ab[:, k] += 8 * k
+    ab[0, k, [0, 50, 333, -1]] = large
+    # Each column is dominant too, so LAPACK exchanges no rows, and is as accurate.
+    weights = large ** stage.random.random(n + 2 * k)
+    rows = np.arange(n) + np.arange(2 * k + 1)[:, None]
+    ab[1] *= np.minimum(weights[rows], weights[rows[k]]) / 8
+    ab[1, k] = 4 * np.nansum(abs(ab[1]), 0)
+    b = times(ab, k, x).astype(dtype)
+    found, _ = stage.collect(anyblas.gbsv(stage.put(ab), stage.put(b), kl=k, ku=k))
+    assert abs(found - x).max() <= 30 * np.finfo(dtype).eps
+
+
 @pytest.mark.parametrize("k", [1, 2])
 def test_constant_bands_do_not_grow(any_stage, k):
     """Elimination in another order than LAPACK's could, as it does on some cyclic matrices."""

@@ -79,16 +79,27 @@ DEVICE void stage_element(LOCAL value *place, GLOBAL const value *diagonal, cons
     else *place = e == BELOW ? one() : zero();
 }
 
+// A reflector spreads each row's roundings over the others, so all must be of about one size. This
+// is the power of two that makes them so.
+DEVICE real scale_of_row(LOCAL const value *staged, int r) {
+    real size = 0;
+#pragma unroll
+    for (int e = 0; e <= BANDS; e++) size += magnitude(staged[e * PLANE + r]);
+    return unit_scale(size);
+}
+
 // Row r comes in at place `at`, with its first `early` elements before the front of the band.
 DEVICE void enter(Rows rows, const int at, const int early, LOCAL const value *staged, int r,
                   int count, const value *left, uint conjugated) {
 #pragma unroll
     for (int e = 0; e < LENGTH; e++) rows[at][e] = zero();
+    const real scale = PARTITIONS ? scale_of_row(staged, r) : 1;
 #pragma unroll
     for (int e = STAGED - 1; e >= 0; e--) {
         if (!PARTITIONS && e < early) continue;
         const bool exists = PARTITIONS || r < count;
-        const value x = exists ? conjugate_if(conjugated >> e & 1, staged[e * PLANE + r]) : zero();
+        value x = exists ? conjugate_if(conjugated >> e & 1, staged[e * PLANE + r]) : zero();
+        if (PARTITIONS) x = scale_by_real(scale, x);
         if (e > BANDS) rows[at][LENGTH - 1] = x;
         else if (e >= early) rows[at][e - early] = x;
         else if (SPIKES) rows[at][BANDS + 1 + at + e] = x;
