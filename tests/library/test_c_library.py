@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -172,3 +173,42 @@ def test_a_script_can_find_itself_from_another_folder(tmp_path):
 
 def test_run_refuses_what_is_no_program():
     assert "is not a program" in run(*ANYBLAS, "run", "no-such-program", status=1)[1]
+
+
+def test_a_script_is_still_the_main_module_after_its_last_line(tmp_path):
+    (script := tmp_path / "script.py").write_text("""
+import atexit, pickle
+class Settings: pass
+atexit.register(lambda: print(type(pickle.loads(pickle.dumps(Settings()))) is Settings))
+""")
+    assert run(*ANYBLAS, "run", script)[0] == "True"
+
+
+def test_interrupts_stay_the_programs(compiled):
+    program = """#include <cublas.h>
+#include <signal.h>
+int main(void) {
+    float x = 1;
+    signal(SIGINT, SIG_DFL);
+    return cublasIsamax(1, &x, 1) && raise(SIGINT);
+}
+"""
+    run(compiled(program), status=-signal.SIGINT, ANYBLAS_DEVICE="host")
+
+
+def test_a_call_that_an_interrupt_ends_is_no_success(folder):
+    program = """
+import ctypes, sys
+from unittest import mock
+from anyblas._library import entries
+library = ctypes.CDLL(sys.argv[1])
+print(library.cublasInit())
+with mock.patch.object(entries, "_status_of", side_effect=KeyboardInterrupt):
+    print(library.cublasCreate_v2(None))
+"""
+    command = PYTHON, "-c", program, folder / "lib" / "libanyblas.so"
+    assert run(*command, ANYBLAS_DEVICE="host")[0].split() == ["0", "1"]
+
+
+def test_a_missing_compiler_is_named(tmp_path):
+    assert "no C compiler nocc" in run(*ANYBLAS, "library", tmp_path, status=1, CC="nocc")[1]

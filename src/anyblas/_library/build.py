@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import sysconfig
 from hashlib import sha256
@@ -22,7 +23,15 @@ def _compiled(text: str, name: str) -> bytes:
         raise ValueError(f"{include} has no Python.h. Install Python's headers, as python3-dev")
     with TemporaryDirectory() as folder:
         built = Path(folder, name)
-        command = [*shlex.split(os.environ.get("CC", "cc")), "-O1", "-shared", "-fPIC", "-pthread"]
+        command = [
+            *shlex.split(os.environ.get("CC") or "cc"),
+            "-O1",
+            "-shared",
+            "-fPIC",
+            "-pthread",
+        ]
+        if not shutil.which(command[0]):
+            raise ValueError(f"there is no C compiler {command[0]}. Install one, or name it in CC")
         # Python cannot be unloaded, and it holds addresses within the library.
         command += [f"-I{include}", f"-Wl,-soname,{name},-z,nodelete", "-xc", "-", "-ldl"]
         done = subprocess.run([*command, "-o", built], input=text, capture_output=True, text=True)

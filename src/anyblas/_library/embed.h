@@ -6,9 +6,11 @@
 #include <Python.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 
-typedef int (*Entry)(const int64_t *words);
+// The status is stored, since a callback that an exception ends returns whatever it likes.
+typedef void (*Entry)(const int64_t *words, int *status);
 
 typedef struct Function {
     const char *symbol;
@@ -22,6 +24,14 @@ typedef struct Function {
 #define WORD(x) ((int64_t)(intptr_t)(x))
 #define PYTHON(name) ((__typeof__(&name))dlsym(RTLD_DEFAULT, #name))
 
+// Python's module for signals takes Ctrl-C when it is first imported, which any library may do.
+static void leave_interrupts_to_the_program(void) {
+    struct sigaction own;
+    sigaction(SIGINT, NULL, &own);
+    PYTHON(Py_DecRef)(PYTHON(PyImport_ImportModule)("_signal"));
+    sigaction(SIGINT, &own, NULL);
+}
+
 static void start_python(void) {
     if (!PYTHON(Py_IsInitialized) && !dlopen(PYTHON_LIBRARY, RTLD_NOW | RTLD_GLOBAL)) {
         fprintf(stderr, "anyblas: %s\n", dlerror());
@@ -34,9 +44,12 @@ static void start_python(void) {
     PYTHON(PyConfig_SetBytesString)(&config, &config.executable, PYTHON_EXECUTABLE);
     const PyStatus status = PYTHON(Py_InitializeFromConfig)(&config);
     PYTHON(PyConfig_Clear)(&config);
-    if (PYTHON(PyStatus_Exception)(status))
+    if (PYTHON(PyStatus_Exception)(status)) {
         fprintf(stderr, "anyblas: %s cannot start: %s\n", PYTHON_EXECUTABLE, status.err_msg);
-    else PYTHON(PyEval_SaveThread)();
+        return;
+    }
+    leave_interrupts_to_the_program();
+    PYTHON(PyEval_SaveThread)();
 }
 
 static Entry find_entry(const char *symbol) {
@@ -55,8 +68,14 @@ static Entry find_entry(const char *symbol) {
     return entry;
 }
 
-// Returns the call's status, or `failure` if Python cannot take it.
-static int call_python(Function *function, const int64_t *words, int failure) {
+static int reaches_python(Function *function) {
     if (!function->entry) function->entry = find_entry(function->symbol);
-    return function->entry ? function->entry(words) : failure;
+    return function->entry != NULL;
+}
+
+// Returns the call's status, or `failure` if Python gives none.
+static int call_python(Function *function, const int64_t *words, int failure) {
+    int status = failure;
+    if (reaches_python(function)) function->entry(words, &status);
+    return status;
 }

@@ -28,7 +28,7 @@ from anyblas.clblast import CLBlastError, CLBlastUnknownError
 from anyblas.cublas._handles import CALLED_FROM_C, Handle, current_gpu, default_place, new_handle
 from anyblas.cublas._implicit import State
 
-_Entry = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
+_Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
 _Settings = ctypes.c_char * 32
 _Logger = ctypes.CFUNCTYPE(None, ctypes.c_char_p)
 #: A handle in C is a number from here, which no later handle takes.
@@ -265,15 +265,16 @@ _ENTRIES: dict[tuple[str, bool], Any] = {}
 
 
 def entry(symbol: str, is_preloaded: bool) -> int:
-    """The address of a C function that takes the words, and lets no exception out."""
+    """The address of a C function that takes the words, and stores the call's status."""
     declaration = declarations()[symbol]
     call = _caller(declaration, is_preloaded)
+    status_at = ctypes.c_int.from_address
 
-    def guarded(address: int) -> int:
+    def guarded(words: int, status: int) -> None:
         try:
-            return call(address)
+            status_at(status).value = call(words)
         except BaseException as error:
-            return _status_of(error, declaration, is_preloaded)
+            status_at(status).value = _status_of(error, declaration, is_preloaded)
 
     kept = _ENTRIES.setdefault((symbol, is_preloaded), _Entry(guarded))
     return ctypes.cast(kept, ctypes.c_void_p).value or 0

@@ -57,12 +57,12 @@ static int read_settings(void *handle, int64_t settings[4]) {
 }
 
 // Returns the status, or DECLINED. A cuBLAS function's first word is its handle.
-static int offer(Function *function, int gains, int has_handle, int64_t *words) {
+static int offer(Function *function, int gains, int has_handle, int64_t *words, int failure) {
     int64_t settings[4];
     int status = DECLINED;
     if ((gains || is_forced()) && (!has_handle || read_settings((void *)words[0], settings))) {
         if (has_handle) words[0] = WORD(settings);
-        status = call_python(function, words, DECLINED);
+        if (reaches_python(function)) status = call_python(function, words, failure);
     }
     count(function, status == DECLINED ? &function->left : &function->taken);
     return status;

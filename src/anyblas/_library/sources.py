@@ -51,7 +51,7 @@ cudaError_t {RUNTIME_PREFIX}cudaMalloc(T **devPtr, size_t size) {{
     return {RUNTIME_PREFIX}cudaMalloc((void **)devPtr, size);
 }}
 #endif"""
-#: What a function returns where Python cannot be reached.
+#: What a function returns where Python gives no status.
 _FAILURES = {Interface.RUNTIME: "cudaErrorUnknown", Interface.CLBLAST: "CLBlastUnknownError"}
 
 
@@ -137,12 +137,13 @@ def _linked(declaration: Declaration) -> list[str]:
 def _preloaded(declaration: Declaration, gains: str) -> list[str]:
     has_handle = int(declaration.interface is Interface.CUBLAS)
     arguments = ", ".join(each.name for each in declaration.parameters)
+    failure = _failure(declaration)
     return [
         _words(declaration),
-        f"const int status = offer(&function, {gains}, {has_handle}, words);",
+        f"const int status = offer(&function, {gains}, {has_handle}, words, {failure});",
         "if (status != DECLINED) return status;",
         f"__typeof__(&{declaration.symbol}) theirs = vendors(&function);",
-        f"return theirs ? theirs({arguments}) : missing(&function, {_failure(declaration)});",
+        f"return theirs ? theirs({arguments}) : missing(&function, {failure});",
     ]
 
 

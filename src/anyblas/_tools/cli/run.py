@@ -45,7 +45,8 @@ def run(
         if not (
             found := program if is_script and Path(program).is_file() else shutil.which(program)
         ):
-            raise ValueError(f"{program} is not a {'file' if is_script else 'program'}")
+            advice = f". Write ./{program}" if shutil.which(f"./{program}") else ""
+            raise ValueError(f"{program} is not a {'file' if is_script else 'program'}{advice}")
         command = [found, *(arguments or ())]
         if is_script:
             options = " ".join(["products"] * products + ["force"] * force)
