@@ -226,7 +226,7 @@ def pinv(
 
     As in NumPy that is 1e-15 by default. `rtol` is another name for it, and `rtol=None` means
     max(m, n) eps. That is the default in single precision, whose roundings are far above 1e-15.
-    `hermitian` is taken, and changes nothing.
+    A negative one means eps, as in `gelss`. `hermitian` is taken, and changes nothing.
 
     >>> pinv([[1, 1], [1, 1]]).round(3)
     array([[0.25, 0.25],
@@ -260,7 +260,7 @@ def lstsq(
     x, rank, s, info = gelss(a, b, rcond=rcond)
     if check:
         _check("lstsq", info, _UNSOLVED)
-    columns = (x, b) if _rank(b) > 1 else (_as_column(x), _as_column(b))
+    columns = (x, b) if len(_shape(b)) > 1 else (_as_column(x), _as_column(b))
     return x, composites.residuals(a, *columns), rank, s
 
 
@@ -283,7 +283,7 @@ def solve_triangular(
     >>> solve_triangular([[1, 0], [2, 4]], [1, 42], lower=True)
     array([ 1., 10.])
     """
-    flag: Any = "NTC"[trans] if trans in (0, 1, 2) and isinstance(trans, int) else trans
+    flag: Any = "NTC"[trans] if isinstance(trans, int | np.integer) and 0 <= trans <= 2 else trans
     uplo: Any = "L" if lower else "U"
     x = trsm(a, _as_matrices(b, a), uplo=uplo, trans=flag, unit_diagonal=unit_diagonal)
     if check and not unit_diagonal:
@@ -304,7 +304,15 @@ def cho_solve(
     >>> cho_solve((cholesky([[4, 2], [2, 17]]), True), [24, 172])
     array([ 1., 10.])
     """
+    if not (isinstance(c_and_lower, tuple | list) and len(c_and_lower) == 2):
+        raise TypeError(
+            "cho_solve: c_and_lower must be a pair: the factor, and whether it is lower"
+        )
     factor, lower = c_and_lower
+    if isinstance(lower, np.ndarray):  # SciPy's cho_factor gives one for each matrix.
+        if lower.any() and not lower.all():
+            raise ValueError("cho_solve: the factors must all be lower, or all be upper")
+        lower = bool(lower.all())
     return potrs(factor, _as_matrices(b, factor), uplo="L" if lower else "U")
 
 
@@ -355,13 +363,17 @@ def solveh_banded(
     return x
 
 
-def _rank(x: Array) -> int:
-    return len(x.shape) if hasattr(x, "shape") else np.ndim(x)
+def _shape(x: Array) -> Any:
+    return x.shape if hasattr(x, "shape") else np.shape(x)
 
 
 def _as_matrices(b: Array, a: Array) -> Array:
-    """The routines refuse a b that was vectors to NumPy 1, and is matrices to NumPy 2."""
-    if not 1 < _rank(b) == _rank(a) - 1:
+    """The routines refuse a b that was vectors to NumPy 1, and is matrices to NumPy 2.
+
+    One that cannot be matrices is left for that refusal, which says what to write.
+    """
+    own, others = _shape(b), _shape(a)
+    if not 1 < len(own) == len(others) - 1 or (own[-2] != others[-1] and own[-2] != others[-2]):
         return b
     return b.reshape((1, *b.shape)) if hasattr(b, "reshape") else [b]
 

@@ -103,6 +103,7 @@ def test_bench_fails_on_a_wrong_result(monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (["--group", "nothing"], "--group is 'nothing', but must be among core, everyday"),
         (["--routine", "nothing"], "--routine is 'nothing', but must be among axpy"),
         (["--group", "gemm", "--routine", "axpy"], "no case passes"),
         (["--json", "/no/such/folder/out.json"], "not a folder"),

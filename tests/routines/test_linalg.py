@@ -116,3 +116,22 @@ def test_pinv_finds_the_rank_in_single_precision(stage):
     a = np.arange(1, 10, dtype=np.float32).reshape(3, 3)
     found = stage.get(linalg.pinv(stage.put(a)))
     np.testing.assert_allclose(found, np.linalg.pinv(a.astype(np.float64)), atol=1e-5)
+
+
+@pytest.mark.parametrize("lower", [False, True])
+def test_scipys_own_arguments_are_taken(lower):
+    a, b = np.array([[4.0, 2], [2, 17]]), np.array([24.0, 172])
+    factors = np.stack([scipy.linalg.cholesky(a, lower=lower)] * 3)
+    np.testing.assert_allclose(linalg.cho_solve((factors, np.full(3, lower)), b), [[1, 10]] * 3)
+    found = linalg.solve_triangular(a, b, np.int64(1), lower)
+    np.testing.assert_allclose(found, scipy.linalg.solve_triangular(a, b, 1, lower))
+
+
+def test_usual_slips_are_explained():
+    a = np.stack([np.eye(2)] * 5)
+    with pytest.raises(ValueError, match=r"b has shape \(5, 2\).* Write b\[\.\.\., None\]"):
+        linalg.solve(a, np.ones((5, 2)))
+    with pytest.raises(TypeError, match="must be a pair"):
+        linalg.cho_solve(a[0], np.ones(2))
+    with pytest.raises(ValueError, match="all be lower, or all be upper"):
+        linalg.cho_solve((a, np.arange(5) > 2), np.ones(2))

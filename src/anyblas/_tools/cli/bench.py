@@ -8,7 +8,14 @@ import typer
 
 from anyblas._devices.device import Place
 from anyblas._tools.bench import accelerated, everyday, plot, products, report, solvers
-from anyblas._tools.bench.cases import Case, all_cases, one_below, select_cases, shifted
+from anyblas._tools.bench.cases import (
+    Case,
+    all_cases,
+    one_below,
+    require_among,
+    select_cases,
+    shifted,
+)
 from anyblas._tools.bench.overhead import measure_overhead
 from anyblas._tools.bench.pytorch import measure_against_torch
 from anyblas._tools.bench.runner import Runner, is_cpu, model_of
@@ -67,6 +74,7 @@ def bench(
                 raise ValueError(f"{option} is in {path.parent}, which is not a folder")
         figure = picture and plot.new_figure(picture)
         place, letters = common.place_of(device), [each.upper() for each in types or ()]
+        _check_groups(group or [])
         if routine and not (group or torch):
             group = _group_of(routine)
         if overhead:
@@ -97,6 +105,13 @@ def bench(
         if picture:
             plot.draw(figure, report.as_json(results), picture)
     raise typer.Exit(not all(each.correct for each in results.measurements))
+
+
+def _check_groups(groups: list[str]) -> None:
+    """Those of `solvers` depend on the device, and are checked there."""
+    known = "core", *_WALL_GROUPS, products.GROUP, *(case.group for case in all_cases())
+    names = [name.lower() for name in groups if not name.startswith(solvers.GROUP)]
+    require_among("--group", names, known)
 
 
 def _group_of(routines: list[str]) -> list[str] | None:
