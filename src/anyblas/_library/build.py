@@ -21,17 +21,12 @@ def _compiled(text: str, name: str) -> bytes:
     include = Path(sysconfig.get_path("include"))
     if not (include / "Python.h").is_file():
         raise ValueError(f"{include} has no Python.h. Install Python's headers, as python3-dev")
+    compiler = shlex.split(os.environ.get("CC") or "cc")
+    if not shutil.which(compiler[0]):
+        raise ValueError(f"there is no C compiler {compiler[0]}. Install one, or name it in CC")
     with TemporaryDirectory() as folder:
         built = Path(folder, name)
-        command = [
-            *shlex.split(os.environ.get("CC") or "cc"),
-            "-O1",
-            "-shared",
-            "-fPIC",
-            "-pthread",
-        ]
-        if not shutil.which(command[0]):
-            raise ValueError(f"there is no C compiler {command[0]}. Install one, or name it in CC")
+        command = [*compiler, "-O1", "-shared", "-fPIC", "-pthread"]
         # Python cannot be unloaded, and it holds addresses within the library.
         command += [f"-I{include}", f"-Wl,-soname,{name},-z,nodelete", "-xc", "-", "-ldl"]
         done = subprocess.run([*command, "-o", built], input=text, capture_output=True, text=True)
