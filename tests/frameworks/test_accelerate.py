@@ -3,9 +3,11 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 
+import anyblas
 from anyblas._core.memos import forget_memos
 from tests.support.acceleration import device, forced, is_taken, takeover, torch  # noqa: F401
 
@@ -182,6 +184,28 @@ def test_a_call_that_no_rule_takes_is_pytorchs_own(a):
     with takeover.Acceleration(takeover.Settings(a.device.type, False, False)) as acceleration:
         assert torch.equal(a @ a, expected)
     assert "1  bmm                 left to PyTorch: no gain is measured" in acceleration.report()
+
+
+def test_a_device_that_fails_leaves_the_call_to_pytorch(a, monkeypatch):
+    expected, failing = a.inverse(), mock.Mock(side_effect=anyblas.DeviceError("no NVRTC"))
+    monkeypatch.setattr("anyblas.torch._solvers.matinv", failing)
+    monkeypatch.setattr(
+        "anyblas.torch._offers.why_slower", lambda name, *_: "" if name == "inv" else "no rule"
+    )
+    with takeover.Acceleration(takeover.Settings(a.device.type, False, False)) as acceleration:
+        with pytest.warns(UserWarning, match="leaves inv to PyTorch: no NVRTC"):
+            assert torch.equal(a.inverse(), expected)
+        a.inverse()
+    assert failing.call_count == 1
+    assert "2  inv                 left to PyTorch: anyblas has failed" in acceleration.report()
+    with forced(a.device.type), pytest.raises(anyblas.DeviceError, match="no NVRTC"):
+        a.inverse()
+
+
+def test_an_old_pytorch_is_refused(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion("2.9.1"))
+    with pytest.raises(RuntimeError, match=r"needs PyTorch 2\.11"):
+        forced("cpu")
 
 
 def test_run_passes_on_a_scripts_arguments_and_status(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from anyblas import clblast, cublas
 from anyblas._core.errors import DeviceError, DeviceMemoryError
 from anyblas._core.memos import forget_memos
-from anyblas._library import entries
+from anyblas._library import entries, preloaded
 from anyblas._library.declarations import declarations
 from tests.support.kits import is_present, open_kit
 from tests.support.reference import C, S, assert_equal
@@ -159,7 +159,7 @@ def test_clblast_still_refuses_what_is_bad(opencl):
 @pytest.mark.parametrize("error", [DeviceError, DeviceMemoryError])
 def test_the_vendor_gets_a_failed_repeat_only_if_nothing_was_launched(error):
     """Workspace is taken before the first launch. Any other failure may come after it."""
-    x, y, axpy = np.ones(4, S), np.zeros(4, S), entries._or_declined(cublas.cublasSaxpy)
+    x, y, axpy = np.ones(4, S), np.zeros(4, S), preloaded.or_declined(cublas.cublasSaxpy)
     arguments = cublas.cublasCreate("host"), 4, 1.0, x, 1, y, 1
     axpy(*arguments)
     failing = mock.patch("anyblas.cublas._repeats.working_on", side_effect=error("it failed"))
@@ -167,4 +167,4 @@ def test_the_vendor_gets_a_failed_repeat_only_if_nothing_was_launched(error):
         axpy(*arguments)
     status = entries._status_of(raised.value, declarations()["cublasSaxpy_v2"], is_preloaded=True)
     failed = cublas.CUBLAS_STATUS_EXECUTION_FAILED
-    assert status == (entries._DECLINED if error is DeviceMemoryError else failed)
+    assert status == (preloaded.DECLINED if error is DeviceMemoryError else failed)

@@ -15,11 +15,13 @@ import numpy as np
 
 import anyblas
 from anyblas._core.operand import PACK_BYTES
-from anyblas._core.types import SOLVER_TYPES, type_named
+from anyblas._core.types import FLOAT64, SOLVER_TYPES, type_named
 from anyblas._devices import open_named
 from anyblas._families.common.sizes import round_up
-from anyblas._tools.catalogue import Example, Sample, example_of, samples_for
+from anyblas._tools.catalogue import Sample, samples_for
+from anyblas._tools.examples import Example, example_of
 from tests.support.catalogue import assert_as_on_host
+from tests.support.plans import planning_with
 
 
 def examples(dtype, with_large):
@@ -35,6 +37,11 @@ def examples(dtype, with_large):
     yield Example(anyblas.gemm, [a, a], {"trans_b": "T", "scale_a": 2.0, "out_dtype": np.float32})
     x = np.arange(90).reshape(2, 45).astype(dtype)
     yield Example(anyblas.scal, [x, np.array([2, 0], np.int32)], {})  # Its scalars are converted.
+
+
+def ozaki_examples():
+    for dtype in map(type_named, ("float64", "complex128")):
+        yield example_of("gemm", Sample(21, 19, 37, keywords={"precision": "ozaki"}), dtype)
 
 
 def allocating_whole_packs():
@@ -53,6 +60,11 @@ def main(device, *names):
             with allocating_whole_packs() if is_narrow else nullcontext():
                 assert_as_on_host(example.results_on(device), example)
             count += 1
+    if open_named(device, "device").target.has_type(FLOAT64):
+        with planning_with("gemm.ozaki._is_faster", lambda *_: True):
+            for example in ozaki_examples():
+                assert_as_on_host(example.results_on(device), example)
+                count += 1
     print(f"{count} calls on {device} agree with the host.")
 
 

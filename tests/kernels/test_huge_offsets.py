@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from anyblas._tools.catalogue import example_of, samples_for
+from anyblas._tools.catalogue import samples_for
+from anyblas._tools.examples import example_of
 from tests.support.catalogue import assert_as_on_host
 from tests.support.plans import planning_with
 from tests.support.reference import S

@@ -141,12 +141,12 @@ import ctypes, sys
 from anyblas._core.errors import DeviceMemoryError
 from anyblas._devices.device import HOST
 from anyblas._dispatch import prepared
-from anyblas._library import entries
+from anyblas._library import preloaded
 
 def fail(*arguments):
     raise DeviceMemoryError("no workspace")
 
-entries.current_gpu = lambda: HOST
+preloaded.current_gpu = lambda: HOST
 if sys.argv[2] == "False":
     prepared.load_on_host = fail
 ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL).main()

@@ -3,7 +3,8 @@
 import ml_dtypes
 import numpy as np
 
-from anyblas._tools.catalogue import ENTRIES, Example, Sample, comparable, example_of
+from anyblas._tools.catalogue import ENTRIES, Sample
+from anyblas._tools.examples import Example, comparable, example_of
 from tests.support.reference import D, accumulator, exact
 
 #: Between them, these reach each kernel but that of swap, which has no result.

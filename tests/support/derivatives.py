@@ -9,7 +9,8 @@ import pytest
 
 import anyblas
 from anyblas._dispatch.routine import ROUTINES
-from anyblas._tools.catalogue import ENTRIES, Sample, example_of
+from anyblas._tools.catalogue import ENTRIES, Sample
+from anyblas._tools.examples import example_of
 from tests.support.reference import D, Z
 
 BATCH = (2,)

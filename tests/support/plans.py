@@ -17,7 +17,8 @@ from anyblas._core.target import Capability, Target, cuda_capabilities
 from anyblas._core.types import FLOAT8_TYPES, SOLVER_TYPES, type_named
 from anyblas._devices import open_named
 from anyblas._devices.device import Accelerator
-from anyblas._tools.catalogue import ENTRIES, layouts_of, samples_for
+from anyblas._tools.catalogue import ENTRIES, samples_for
+from anyblas._tools.examples import layouts_of
 
 
 def _target(language, kind, architecture, model, capabilities, units, group, local, cache):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Final, TypeAlias
 
 from numpy.typing import NDArray
@@ -16,9 +16,8 @@ from anyblas._devices.device import NOWHERE, Accelerator, Place, Program, Stream
 if TYPE_CHECKING:
     from anyblas._core.plan import Plan
 
-#: All about an array but its address, raw as its library gives it. The first item is the Library.
-Form: TypeAlias = tuple[Hashable, ...]
-#: An array's form, its address, and whatever keeps its memory alive.
+#: An array's form, its address, and whatever keeps its memory alive. The form is a tuple of all
+#: else about it, raw as its library gives that, and starts with the Library.
 Reading: TypeAlias = tuple[Any, Any, Any]
 #: Makes a result, given the call's stream and its first operand, or None.
 Allocator: TypeAlias = Callable[[Stream, Any], Any]

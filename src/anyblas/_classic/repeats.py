@@ -29,7 +29,7 @@ _MOST_KNOWN = 4096
 class Replay(NamedTuple):
     run: Any
     values: list[Any]
-    #: Each view's has its start, without its memory.
+    #: By slot. A view's owner has its start, with no reference to its memory.
     owners: list[Any]
     #: The slot of each view, its pointer's number, and the bytes from that to the view.
     views: list[tuple[int, int, int]]
@@ -51,7 +51,7 @@ CLEARERS.append(_KNOWN.clear)
 
 
 def packer(positions: list[int]) -> Callable[[tuple[Any, ...]], bytes]:
-    """Gives those two or more arguments as a key. It refuses what only equals an integer."""
+    """Packs two or more integer arguments into a key. It raises for a float, even 1.0."""
     take, pack = itemgetter(*positions), struct.Struct(f"{len(positions)}q").pack
     return lambda given: pack(*take(given))
 

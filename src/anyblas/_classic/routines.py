@@ -11,7 +11,7 @@ import numpy as np
 from anyblas._classic.views import VIEWS, View
 from anyblas._core.structure import Kind
 from anyblas._core.tracing import untraced
-from anyblas._core.types import INT8, INT32, accumulator_of, is_complex, real_of
+from anyblas._core.types import INT32, accumulator_of, is_complex, real_of
 from anyblas._devices.device import HOST
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import routine
@@ -64,7 +64,7 @@ def integer_product(a: View, b: View, out: View) -> View:
 @untraced
 def transfer(x: View, out: View) -> None:
     """Copy the bytes of each element, between any two devices."""
-    x, out = (v.with_axes([*v.operand.axes, (v.operand.dtype.itemsize, 1)], INT8) for v in (x, out))
+    x, out = (replace(view, operand=view.operand.as_bytes()) for view in (x, out))
     if x.start.place is not out.start.place:
         x = out.start.beside(to_host(x))
     with use_device(HOST):
@@ -84,8 +84,10 @@ def store(number: int, out: View) -> None:
 def reduce_into(result: View, reduce: Callable[..., Any], *vectors: View) -> None:
     """Put a reduction's value in a result of any type, on any device."""
     start, wanted = vectors[0].start, result.operand.dtype
-    summed = accumulator_of(vectors[0].operand.dtype)
-    made = {"i": wanted, "c": summed}.get(wanted.kind, real_of(summed))
+    made = wanted  # An index has the result's own type.
+    if wanted.kind != "i":
+        summed = accumulator_of(vectors[0].operand.dtype)
+        made = summed if wanted.kind == "c" else real_of(summed)
     if vectors[0].operand.size == 0:
         transfer(result.start.beside(np.zeros((), wanted)), result)
     elif result.start.place is not start.place:

@@ -76,7 +76,7 @@ class PreparedCall:
         """`_run_on_device` for one library and one new result, where each microsecond shows."""
         padding, checks, stream_of = self._padding, self._checks, self._leader.stream
         ((slot, allocate),), locate, leader = self._allocators, self._locate, self._leader_slot
-        # Loading now lets all else go, which spares the collector where shapes keep changing.
+        # Loaded now, so that `run` does not keep this object alive for the collector to scan.
         program = self._program(frozenset())
 
         def run(arguments: Any, values: list[Any], owners: list[Any]) -> Any:
@@ -92,7 +92,7 @@ class PreparedCall:
         return run
 
     def _run_to_given(self, place: Accelerator) -> Run:
-        """The same for a given `out`. It serves while no array meets that, but the very same."""
+        """The same for a given `out`. It falls back if an input overlaps that, without being it."""
         padding, checks, stream_of = self._padding, self._checks, self._leader.stream
         note_write = self._write_notes[0][1] if self._write_notes else None
         in_place: Meetings = ()

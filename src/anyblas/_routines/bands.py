@@ -130,11 +130,10 @@ def _general(
 ) -> tuple[Operand, Structure]:
     ab = matrices(call, name, square=False)
     below, above, order = whole_number(call, "kl", kl), whole_number(call, "ku", ku), ab.shape[-1]
-    bands = below * (1 + is_factored) + above + 1
+    fill_in, formula = (below, "2 kl + ku + 1") if is_factored else (0, "kl + ku + 1")
+    bands = fill_in + below + above + 1
     if ab.shape[-2] != bands:
-        raise call.mismatch(
-            name, f"end in ({bands}, {order}): {'2 ' * is_factored}kl + ku + 1 bands"
-        )
+        raise call.mismatch(name, f"end in ({bands}, {order}): {formula} bands")
     return ab, Structure(Storage.BAND, Kind.PLAIN, order, order, below, above)
 
 

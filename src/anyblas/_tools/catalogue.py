@@ -4,25 +4,17 @@
 into all of them.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-import anyblas
 from anyblas._core.operand import Shape
 from anyblas._core.types import (
-    FLOAT64,
     FLOATING_TYPES,
-    INT32,
     REAL_TYPES,
     SOLVER_TYPES,
     DType,
     Types,
-    accumulator_of,
-    real_of,
 )
 
 
@@ -47,7 +39,7 @@ class Sample:
 
 
 class Entry(NamedTuple):
-    #: Each operand's kind, with the sizes of its own axes, as "dense:m,k". See `_values`.
+    #: Each operand's kind, with the sizes of its own axes, as "dense:m,k". See examples.py.
     operands: str
     keywords: dict[str, Any] = {}  # noqa: RUF012
     #: Only a routine that has kernels of its own needs these.
@@ -127,7 +119,10 @@ _SPECTRA = (
     _large(400, batch=(2,)),
 )
 _LINES = Sample(9, batch=(21,)), Sample(600, batch=(2,)), _large(40, nrhs=40_000)
-_BANDED = Sample(45, nrhs=1, bands=9, batch=(3,), keywords={"ku": 6})
+_BANDED = (
+    Sample(45, nrhs=1, bands=9, batch=(3,), keywords={"ku": 6}),
+    Sample(130, nrhs=1, bands=5, keywords={"kl": 4}),
+)
 _SWEEPS = (
     Sample(40, keywords={"trans": "C"}),
     Sample(140, bands=261, keywords={"kl": 130}),
@@ -205,7 +200,7 @@ _ENTRIES = {
     "geqrf": Entry("dominant:m,n", {}, _TALL + _PANELS, SOLVER_TYPES),
     "gels": Entry("dominant:m,n dense:m,nrhs", {}, _SYSTEMS + _TALL, SOLVER_TYPES),
     "gtsv": Entry("beside:n heavy:n beside:n dense:n,nrhs", {}, _LINES, SOLVER_TYPES),
-    "gbsv": Entry("band:n dense:n,nrhs", {"kl": 2, "ku": 0}, (_LINES[1], _BANDED), SOLVER_TYPES),
+    "gbsv": Entry("band:n dense:n,nrhs", {"kl": 2, "ku": 0}, (_LINES[1], *_BANDED), SOLVER_TYPES),
     "gbtrf": Entry("band:n", {"kl": 2, "ku": 0}, _LINES[:1], SOLVER_TYPES),
     "gbtrs": Entry("band_lu:n unswapped:n dense:n,nrhs", {"kl": 1, "ku": 0}, _SWEEPS, SOLVER_TYPES),
     "pbsv": Entry("band:n dense:n,nrhs", _LOWER, _LINES[:1], SOLVER_TYPES),
@@ -225,109 +220,8 @@ _ENTRIES = {
 ENTRIES = {name: entry for names, entry in _ENTRIES.items() for name in names.split()}
 
 
-class Layout(NamedTuple):
-    """An operand without its values."""
-
-    kind: str
-    #: The sizes that its entry names.
-    sizes: Shape
-    shape: Shape
-    dtype: DType
-    order: Any
-
-
 def samples_for(dtype: DType) -> Iterator[tuple[str, Sample]]:
-    """Between them, these reach each kernel that serves the type."""
+    """Between them, these reach the kernels that those routines use by default."""
     for name, entry in ENTRIES.items():
         if dtype in entry.types:
             yield from ((name, sample) for sample in entry.samples)
-
-
-def layouts_of(name: str, sample: Sample, dtype: DType) -> Iterator[Layout]:
-    summed = accumulator_of(dtype)
-    types = {
-        "scalar": summed,
-        "real": real_of(summed),
-        "rotation": real_of(summed),
-        "pivots": INT32,
-        "unswapped": INT32,
-        "ends": INT32,
-    }
-    for position, operand in enumerate(ENTRIES[name].operands.split()):
-        kind, _, axes = operand.partition(":")
-        given = [getattr(sample, axis) for axis in axes.split(",") if axis]
-        sizes = tuple(sample.n if size is None else size for size in given)
-        n = sample.n
-        cores = {
-            "band": (sample.bands, n),
-            "band_lu": (sample.bands, n),
-            "beside": (max(n - 1, 0),),
-            "packed": (n * (n + 1) // 2,),
-            "image": (2, n, 3),
-            "rotation": (5,),
-            "ends": (sample.bands,),
-        }
-        shape, order = sample.batch + cores.get(kind, sizes), sample.orders[position : position + 1]
-        yield Layout(kind, sizes, shape, types.get(kind, dtype), order or "C")
-
-
-def _values(layout: Layout, random: np.random.Generator) -> NDArray[Any]:
-    """Products of dense ones are exact. The others are such that each solve is well conditioned."""
-    n = layout.sizes[-1] if layout.sizes else 1
-    if layout.kind == "pivots":
-        return random.integers(np.arange(n), n, layout.shape)
-    if layout.kind == "ends":
-        return np.sort(random.integers(0, n + 1, layout.shape))
-    if layout.kind == "unswapped":
-        return np.broadcast_to(np.arange(n), layout.shape).copy()
-    small = random.integers(-1, 2, layout.shape)
-    match layout.kind:
-        case "scalar" | "real" | "positive":
-            return small + 2
-        case "small":
-            return (small + 2) / (4 * layout.shape[-1] or 1)
-        case "rotation":
-            return small * [0, 1, 1, 1, 1] - [1, 0, 0, 0, 0]
-        case "band" | "band_lu":
-            bands = layout.shape[-2]
-            diagonal = 0 if layout.kind == "band" else bands // 2
-            return small / (bands + 1) + 2 * np.eye(bands, 1, -diagonal)
-        case "heavy":
-            return small + 4
-        case "packed":
-            return small / max(n, 1) + 2 * np.eye(n)[np.triu_indices(n)]
-        case "spread":  # Its values lie well apart, so that their vectors are well defined.
-            return small / max(n, 1) + np.eye(layout.sizes[0], n) * (2 * np.arange(n) + 3)
-        case "dominant" | "reversed":
-            dominant = small / max(n, 1) + 2 * np.eye(layout.sizes[0], n)
-            return dominant[..., ::-1, :] if layout.kind == "reversed" else dominant
-    return small
-
-
-class Example(NamedTuple):
-    routine: Callable[..., Any]
-    operands: list[Any]
-    keywords: dict[str, Any]
-
-    def results_on(self, device: str) -> list[NDArray[Any]]:
-        """What the call returns on a device, or else leaves in its operands."""
-        there = [anyblas.to_device(each, device) for each in self.operands]
-        results = self.routine(*there, **self.keywords)
-        if results is None:
-            results = tuple(there)
-        return comparable(self.routine, results if isinstance(results, tuple) else (results,))
-
-
-def comparable(routine: Callable[..., Any], results: Iterable[Any]) -> list[NDArray[Any]]:
-    """A routine's results on the host, without what may differ from device to device."""
-    entry = ENTRIES.get(routine.__name__, Entry(""))
-    return entry.without_phases(x if x is None else anyblas.to_host(x) for x in results)
-
-
-def example_of(name: str, sample: Sample, dtype: DType = FLOAT64, seed: int = 0) -> Example:
-    random = np.random.default_rng(seed)
-    operands = [
-        np.asarray(_values(each, random), each.dtype, each.order)
-        for each in layouts_of(name, sample, dtype)
-    ]
-    return Example(getattr(anyblas, name), operands, ENTRIES[name].keywords | sample.keywords)

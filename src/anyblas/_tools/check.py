@@ -14,7 +14,8 @@ from anyblas._core.types import DType
 from anyblas._devices.device import Accelerator
 from anyblas._tools.bench.cases import CORE, TYPES, Case, all_cases
 from anyblas._tools.bench.subject import tolerance
-from anyblas._tools.catalogue import ENTRIES, Sample, example_of, layouts_of, samples_for
+from anyblas._tools.catalogue import ENTRIES, Sample, samples_for
+from anyblas._tools.examples import example_of, layouts_of
 from anyblas._tools.tuner import trials
 from anyblas._tools.workers import Failure, Workers
 from anyblas._tuning import saved
@@ -72,7 +73,7 @@ def _resized(case: Case) -> list[Case]:
 
 
 def cases_for(place: Accelerator) -> list[AnyCase]:
-    """Cases that reach the main loop and the tail of every kernel, for one type after another.
+    """Cases that reach the kernels' main loops and their tails, for one type after another.
 
     Within a type, every routine has its first case before any has its second.
     """

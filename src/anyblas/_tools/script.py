@@ -11,8 +11,12 @@ if __name__ == "__main__":
     _, options, *sys.argv[:] = sys.argv
     if find_spec("torch"):
         accelerate = import_module("anyblas.torch").accelerate
-        acceleration = accelerate(**dict.fromkeys(options.split(), True))
-        atexit.register(lambda: print(acceleration.report(), file=sys.stderr))
+        try:
+            acceleration = accelerate(**dict.fromkeys(options.split(), True))
+        except RuntimeError as error:  # The script may not use PyTorch at all.
+            print(f"anyblas: {error}", file=sys.stderr)
+        else:
+            atexit.register(lambda: print(acceleration.report(), file=sys.stderr))
     sys.path.insert(0, str(Path(sys.argv[0]).resolve().parent))
     # runpy would take the script's module away at its last line, while its threads still need it.
     script = sys.modules["__main__"] = ModuleType("__main__")

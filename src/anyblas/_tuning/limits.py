@@ -34,7 +34,8 @@ def _list_of(length: int, rule: _Rule) -> _Rule:
 _POSITIVE: _Rule = lambda x: type(x) in (int, float) and isfinite(x) and x > 0, "a positive number"
 _COUNT = _whole(1, 1 << 30)
 
-#: By name, which has one meaning in every section. Any other takes the values that the tuner tries.
+#: By name, for the parameters that the tuner saves. Others of the same name may have other ranges.
+#: One that is not here takes the values that the tuner tries.
 _RULES: dict[str, _Rule] = {
     "group_size": _power_of_two(1024),
     "lanes": _power_of_two(1024),

@@ -365,4 +365,5 @@ def Uint8gemmBias(
         factors, c = ((a.checked(), A_bias), (b.checked(), B_bias)), c.checked()
         a, b = (routines.convert(x, C.temporary(INT32, x.shape), -bias) for x, bias in factors)
         sums = routines.integer_product(a, b, C.temporary(INT32, (m, n)))
-        routines.quantise(sums, c, C_bias, C_mult * (shift != 31), shift)
+        factor = 0 if shift == 31 else C_mult  # NVIDIA's gives zeros at that shift.
+        routines.quantise(sums, c, C_bias, factor, shift)

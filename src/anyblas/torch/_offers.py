@@ -55,17 +55,17 @@ def strides_of(shape: Shape, order: Order) -> Shape:
 
 
 class Offer:
-    __slots__ = ("_first", "_force", "_operands", "_outs", "check_errors", "stand_in")
+    __slots__ = ("_first", "_operands", "_outs", "check_errors", "force", "stand_in")
 
     def __init__(self, stand_in: StandIn, outs: list[Any], force: bool) -> None:
-        self.stand_in, self._outs, self._force = stand_in, outs, force
+        self.stand_in, self._outs, self.force = stand_in, outs, force
         #: Is run once the call is done, and may raise PyTorch's error.
-        self.check_errors: Callable[[], object] = tuple
+        self.check_errors: Callable[[], object] | None = None
 
     def take(self, a: Any, *others: Any, sides: int = 1) -> None:
         """Decline, unless the rules take that batch of matrices with so many right-hand sides."""
         require(a.dim() >= 2)
-        if not self._force:
+        if not self.force:
             *batch, rows, columns = a.shape
             size = prod(batch), rows, columns, sides
             if reason := why_slower(self.stand_in.name, a.device, a.dtype, *size):

@@ -82,7 +82,7 @@ def lu_solve(
 
 @stands_in_for(aten._linalg_solve_ex.default, aten._linalg_solve_ex.result)
 def solve(offer: Offer, a: Any, b: Any, left: bool = True, check_errors: bool = False) -> Any:
-    """The backward pass needs the factors, and a kernel cannot know whether there will be one."""
+    """It always gives the LU too, since a backward pass may need that."""
     are_vectors = _are_vectors(b, a)
     require(left or not are_vectors)
     sides = b[..., None] if are_vectors else b
@@ -105,7 +105,7 @@ def inv(offer: Offer, a: Any, check_errors: bool = False) -> Any:
 
 
 def _with_factors(offer: Offer, name: str, a: Any, *results: Any) -> Any:
-    """PyTorch's derivatives take those of a contiguous real matrix to be its transpose's."""
+    """For a contiguous real matrix, PyTorch's backward pass expects the LU of its transpose."""
     a = a.mT if a.is_contiguous() and not a.is_complex() else a
     ROUTINES[name].run((a, *results))
     return *results, *_factor(offer, a, has_info=False)[:2]

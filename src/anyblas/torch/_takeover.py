@@ -25,11 +25,15 @@ class Settings(NamedTuple):
         return is_built and (self.products or not stand_in.needs_products)
 
 
+_OLDEST = "2.11"
 #: Those in effect. Where several offer a call, the last decides.
 _ACTIVE: "tuple[Acceleration, ...]" = ()
 #: What holds each operator's kernels in place, on each type of device.
 _LIBRARIES: dict[tuple[StandIn, str], Any] = {}
 _LOCK = threading.Lock()
+#: Those that could not open the device or compile. To try again could take seconds at each call.
+_FAILED: set[StandIn] = set()
+_AFTER_A_FAILURE = "anyblas has failed on this device"
 
 
 class Acceleration:
@@ -38,6 +42,8 @@ class Acceleration:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._offered = frozenset(filter(settings.offers, STAND_INS))
+        if self._offered and torch.__version__ < f"{_OLDEST}.dev0":
+            raise RuntimeError(f"accelerate needs PyTorch {_OLDEST}, not {torch.__version__}")
         #: By function, and by the reason for leaving it to PyTorch, which is "" for calls taken.
         self._calls: Counter[tuple[str, str]] = Counter()
         with _LOCK:
@@ -71,6 +77,7 @@ class Acceleration:
 def _activate(*active: Acceleration) -> None:
     global _ACTIVE
     _ACTIVE = active
+    _FAILED.clear()
     wanted = {(stand_in, each._settings.device) for each in active for stand_in in each._offered}
     for unwanted in _LIBRARIES.keys() - wanted:
         _LIBRARIES.pop(unwanted)._destroy()
@@ -98,7 +105,8 @@ def _kernel(stand_in: StandIn, overload: Any, device: str) -> Callable[..., Any]
                 each._calls[stand_in.name, reason] += 1
         if reason:
             return original.call_boxed(keys, *given, **named)
-        offer.check_errors()
+        if offer.check_errors:
+            offer.check_errors()
         return results
 
     return untraced(kernel)
@@ -106,6 +114,8 @@ def _kernel(stand_in: StandIn, overload: Any, device: str) -> Callable[..., Any]
 
 def _attempt(offer: Offer, given: tuple[Any, ...], flags: dict[str, Any]) -> tuple[Any, str]:
     """The results, or else the reason for having none."""
+    if _FAILED and offer.stand_in in _FAILED:
+        return None, _AFTER_A_FAILURE
     # PyTorch differentiates the operator itself, so the routines must see only memory.
     modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
     _set_grad_modes(False, False)
@@ -118,7 +128,11 @@ def _attempt(offer: Offer, given: tuple[Any, ...], flags: dict[str, Any]) -> tup
     except DeviceError as error:
         if isinstance(error.__cause__, torch.OutOfMemoryError):
             return None, "there is no memory for anyblas's workspace"
-        raise
+        if offer.force:
+            raise
+        warnings.warn(f"anyblas leaves {offer.stand_in.name} to PyTorch: {error}", stacklevel=1)
+        _FAILED.add(offer.stand_in)
+        return None, _AFTER_A_FAILURE
     finally:
         _set_grad_modes(*modes)
 

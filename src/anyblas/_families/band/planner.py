@@ -98,7 +98,7 @@ def plan_band_solve(solve: BandSolve, target: Target, workspace: Workspace) -> S
     is_narrow = structure.kind is Kind.PLAIN and below + above < MOST_DIAGONALS
     if is_narrow and solve.out.size and not _is_widely_shared(solve, ab, target):
         each = _by_columns(solve)
-        shifts = range(-below, max(above, not below) + 1)
+        shifts = range(-below, above + 1) if below or above else range(2)  # It needs two.
         diagonals = [_diagonal(each.ab, structure, shift) for shift in shifts]
         out, b = each.out.as_vector(), each.b.as_vector()
         yield from solve_narrow(out, diagonals, below, b, each.info, target, workspace)
@@ -113,7 +113,8 @@ def plan_band_solve(solve: BandSolve, target: Target, workspace: Workspace) -> S
         -2, range(structure.above - above, structure.above + below + 1)
     )
     structure, is_lu = replace(structure, below=below, above=above), structure.kind is Kind.PLAIN
-    items, bands = ab.shape[:-2], ab.shape[-2] + below * is_lu
+    fill_in = below if is_lu else 0
+    items, bands = ab.shape[:-2], ab.shape[-2] + fill_in
     factors = workspace.dense((*items, order, bands), ab.dtype).transposed()
     pivots = workspace.dense((*items, order), INT32) if is_lu else None
     yield _factoring(factors, ab, structure, pivots, target, workspace)

@@ -12,9 +12,10 @@ from anyblas._families.common.epilogue import Epilogue
 from anyblas._families.common.sizes import ceil_div
 from anyblas._families.factorisation.blocks import cleared
 from anyblas._families.gemm.factors import Binning, Cut, Factors
+from anyblas._families.gemm.launch import launch_of
 from anyblas._families.gemm.operations import GroupedProduct, GroupedSums
 from anyblas._families.gemm.packing import Packer
-from anyblas._families.gemm.planner import launch_of, prepared, tiling_of
+from anyblas._families.gemm.planner import prepared, tiling_of
 from anyblas._families.gemm.tiles import CpuTile, PortableTile, Tile
 from anyblas._families.gemm.tilings import Sizes
 from anyblas._families.planning import Step, planner

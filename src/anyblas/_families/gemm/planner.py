@@ -1,19 +1,18 @@
-"""Plans for the product of two matrices. See gemm.h."""
+"""Chooses the method, the kernel and the tiling for the product of two matrices."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
-from typing import NamedTuple
 
-from anyblas._core.arguments import Arguments, Batch
+from anyblas._core.arguments import Batch
 from anyblas._core.batch import collapse_batch
 from anyblas._core.operand import Operand
 from anyblas._core.plan import Launch
 from anyblas._core.target import Target
-from anyblas._core.types import INT64, TYPE_NUMBERS, DType, name_of
 from anyblas._core.workspace import Workspace
 from anyblas._families.common.epilogue import Epilogue
-from anyblas._families.gemm.factors import Bins, Cut, Factors, Lines, Triangular, lines_of
+from anyblas._families.gemm.factors import Factors, Lines, Triangular, lines_of
+from anyblas._families.gemm.launch import launch_of
 from anyblas._families.gemm.narrow import is_narrow, narrow_product
 from anyblas._families.gemm.operations import MatrixProduct
 from anyblas._families.gemm.ozaki import Emulation, suits_emulation
@@ -31,33 +30,18 @@ from anyblas._families.gemm.tiles import (
     Product,
     TensorCoreTile,
     Tile,
-    Variant,
     WgmmaTile,
     as_resident,
     portable_tiles,
     tensor_cores_pay,
 )
 from anyblas._families.gemm.tilings import Sizes, Tiling, best_tiling
-from anyblas._families.gemm.tma import factor_map, result_map
 from anyblas._families.planning import Step, planner
 
 #: The share of the operands' size that partial sums may take, even after packed copies.
 _LEAST_ROOM = 1 / 8
 #: And that of the largest allocation, which leaves room for the padding of their rows.
 _SEGMENT_SHARE = 1 / 4
-#: With this many waves of groups, it does not matter how the first are spread.
-_EARLY_WAVES = 4
-
-
-class GemmWork(NamedTuple):
-    depth: int
-    slice_depth: int
-    row_tiles: int
-    column_tiles: int
-    band: int
-    a_packed: bool
-    b_packed: bool
-    leaves_partials: bool
 
 
 @planner
@@ -200,89 +184,3 @@ def prepared(
     if a is not factors.a or b is not factors.b:
         factors, lines = replace(factors, a=a, b=b), (lines_of(a), lines_of(b))
     return factors, lines, tiles
-
-
-def launch_of(
-    tiling: Tiling,
-    epilogue: Epilogue,
-    output: DType,
-    factors: Factors,
-    lines: tuple[Lines, Lines],
-    target: Target,
-) -> Launch:
-    tile, batch, a, b = tiling.tile, epilogue.batch, factors.a, factors.b
-    a_lines, b_lines = lines
-    groups = batch.count * tiling.slices * tiling.row_tiles * tiling.column_tiles * tile.cluster
-    arguments = epilogue.arguments
-    arguments["work"] = GemmWork(
-        depth=a.shape[-1],
-        slice_depth=tiling.slice_depth,
-        row_tiles=tiling.row_tiles,
-        column_tiles=tiling.column_tiles,
-        band=tiling.band,
-        a_packed=a_lines.is_packed,
-        b_packed=b_lines.is_packed,
-        leaves_partials=output != epilogue.out.dtype,
-    )
-    arguments["triangle"] = factors.triangle(max(1, target.units // tile.cluster))
-    if isinstance(tile, WgmmaTile):  # Its groups stay on their units, and take task after task.
-        groups = min(groups, target.units * tile.resident // tile.cluster * tile.cluster)
-        arguments = _with_tensor_maps(arguments, tile, epilogue, factors, lines)
-    else:
-        first_b = b if b.rank == a.rank else b.first_along(-3)
-        arguments["a"], arguments["b"] = batch.memory(a), batch.memory(first_b)
-    layout = (a_lines.along_depth, b_lines.along_depth), factors.place, factors.mirrored
-    more, extras = _extras(tile, epilogue, factors)
-    arguments |= more
-    kernel = tile.kernel(Variant(len(batch.shape), output, *layout, (*extras.items(),)))
-    return Launch(
-        kernel,
-        groups,
-        tile.group_size,
-        arguments,
-        int(kernel.constants.get("LOCAL_BYTES", 0)),
-        starts_early=tile.resident == 1 or groups >= _EARLY_WAVES * tile.resident * target.units,
-    )
-
-
-def _extras(tile: Tile, epilogue: Epilogue, factors: Factors) -> tuple[Arguments, dict[str, int]]:
-    """The further arguments and constants of a product that has bins, scales or a bias."""
-    a, b, c, batch = factors.a, factors.b, epilogue.c, epilogue.batch
-    if binning := factors.binning:
-        cut, ends = binning
-        length, b_stride = (a.shape[-2], b.steps[-3]) if cut is Cut.ROWS else (a.shape[-1], 0)
-        arguments: Arguments = {
-            "bins": Bins(ends.shape[-1], length, b_stride),
-            "ends": batch.memory(ends),
-        }
-        return arguments, {"BINS": int(cut), "HAS_LONG_ENDS": ends.dtype == INT64}
-    has_bias = c is not None and c.strides[-2] == 0 and factors.place is Triangular.NOWHERE
-    constants: dict[str, int] = {"HAS_BIAS": 1} if has_bias and isinstance(tile, WgmmaTile) else {}
-    if not factors.scales:
-        return {}, constants
-    return factors.scales.arguments(batch), constants | {"B_INPUT": TYPE_NUMBERS[name_of(b.dtype)]}
-
-
-def _with_tensor_maps(
-    arguments: Arguments,
-    tile: Tile,
-    epilogue: Epilogue,
-    factors: Factors,
-    lines: tuple[Lines, Lines],
-) -> Arguments:
-    rounds = tile.precision == "tf32"
-    a_map = factor_map(factors.a, lines[0], tile.size[0], rounds)
-    b_map = factor_map(factors.b, lines[1], tile.size[1] // tile.cluster, rounds)
-    out_map = turned_map = result_map(epilogue)
-    if out_map and epilogue.mirrored:
-        turned_map = out_map._replace(box=out_map.box[::-1])
-    return {  # A map that the kernel will not use must still be valid.
-        "a_map": a_map,
-        "b_map": b_map,
-        "out_map": out_map or a_map,
-        "turned_map": turned_map or a_map,
-        **arguments,
-        "a_items": a_map.sizes[2] > 1,
-        "b_items": b_map.sizes[2] > 1,
-        "has_out_map": out_map is not None,
-    }

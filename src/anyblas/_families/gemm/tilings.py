@@ -77,7 +77,7 @@ def best_tiling(tiles: Sequence[Tile], sizes: Sizes, target: Target) -> Tiling:
 
 
 def _floor(size: int) -> int:
-    """A size that is no larger, and that its neighbours share. It mostly takes as many tiles."""
+    """Rounds down to one past a multiple of the grain, so that nearby sizes share their bounds."""
     return size if size <= _GRAIN else size - (size - 1) % _GRAIN
 
 

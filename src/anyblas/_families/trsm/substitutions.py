@@ -91,7 +91,7 @@ class Strips:
         tuning = _tuning.parameters(target, system.out.dtype, "trsm")
         chained, wide, narrow, single = (
             Strips._tuned(name, order, system.out.dtype, target)
-            for name in ("chained", "wide", "narrow", "single")
+            for name in ("trsm_chained", "trsm_wide", "trsm_narrow", "trsm_single")
         )
         # A chain is as long as lets all its groups run at once.
         links = tuning["chained_groups"] * target.units // chained._strips(system)
@@ -115,10 +115,10 @@ class Strips:
 
     @staticmethod
     @memo
-    def _tuned(name: str, order: int, dtype: DType, target: Target) -> Strips:
+    def _tuned(section: str, order: int, dtype: DType, target: Target) -> Strips:
         """With lower blocks, where the triangle or the device is too small for the tuned ones."""
         summed = accumulator_of(dtype)
-        shape = Strips(**_tuning.parameters(target, summed, f"trsm_{name}"))
+        shape = Strips(**_tuning.parameters(target, summed, section))
         height = max(shape.panel, 1 << bits_to_cover(order, shape.height))
         shape = replace(shape, height=height)
         while shape.height > shape.panel and (

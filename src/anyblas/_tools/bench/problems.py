@@ -13,7 +13,8 @@ from anyblas._tools.bench import batched, level3, structured
 from anyblas._tools.bench.arrays import Arrays
 from anyblas._tools.bench.cases import Case
 from anyblas._tools.bench.problem import Flag, Problem
-from anyblas._tools.catalogue import Sample, example_of
+from anyblas._tools.catalogue import Sample
+from anyblas._tools.examples import example_of
 
 
 def _update(case: Case, arrays: Arrays) -> Problem:
