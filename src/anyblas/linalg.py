@@ -225,7 +225,7 @@ def pinv(
     """The pseudo-inverse of A. Singular values up to `rcond` times the largest count as zero.
 
     As in NumPy that is 1e-15 by default. `rtol` is another name for it, and `rtol=None` means
-    max(m, n) eps. That is the default in single precision, whose roundings are far above 1e-15.
+    that of `gelss`. That is the default in single precision, whose roundings are far above 1e-15.
     A negative one means eps, as in `gelss`. `hermitian` is taken, and changes nothing.
 
     >>> pinv([[1, 1], [1, 1]]).round(3)

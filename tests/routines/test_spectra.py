@@ -241,3 +241,23 @@ def test_a_tall_fit_of_deficient_rank(any_stage):
     x, _, rank, s = np.linalg.lstsq(exact(a), exact(b))
     for ours, theirs in zip(found, (x, [((a @ x - b) ** 2).sum()], rank, s), strict=True):
         np.testing.assert_allclose(ours, theirs, 1e-4, 1e-4)
+
+
+@over_types(S, D)
+@pytest.mark.parametrize("n", [12, 16])
+def test_the_equal_values_of_cliques(any_stage, dtype, n):
+    """Their rotations meet equal diagonals, with a zero on one side and a rounding on the other."""
+    members = np.arange(n) // np.arange(2, n)[:, None]
+    cliques = (members[:, :, None] == members[:, None]) - np.eye(n)
+    a = (np.arange(1, 101)[:, None, None, None] / 100 * cliques).astype(dtype)
+    w, v, info = any_stage.collect(anyblas.syev(any_stage.put(a), uplo="L"))
+    assert_is_eigen(a, w, v)
+    assert not info.any()
+
+
+def test_many_rows_do_not_cost_single_precision_its_rank(stage):
+    t = np.linspace(20, 80, 100_000)
+    a, b = np.c_[np.ones_like(t), t, t].astype(S), (100 + 2 * t).astype(S)
+    x, rank, _, _ = stage.collect(anyblas.gelss(stage.put(a), stage.put(b)))
+    assert rank == 2
+    np.testing.assert_allclose(x, [100, 1, 1], rtol=1e-3)

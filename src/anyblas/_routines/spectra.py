@@ -7,13 +7,16 @@ results are then NaN, but for a rank of 0.
 from typing import Any
 
 from anyblas._core.operand import Operand, Shape
-from anyblas._core.types import INT32, is_complex, real_of
+from anyblas._core.types import FLOAT32, INT32, is_complex, real_of
 from anyblas._dispatch.call import Call
 from anyblas._dispatch.routine import Routine, routine
 from anyblas._families.eigen.operations import SVD, Eigen, LeastNorm
 from anyblas._routines import Array, First, Result, Scalar, Uplo
 from anyblas._routines.solvers import Outs, info, lower_triangle, matrices, sides_and_solution
 from anyblas._routines.structures import switch
+
+#: For each singular value, the roundings of the largest that one may be off by.
+_ROUNDINGS = 30
 
 
 def syev(
@@ -67,7 +70,8 @@ def gelss(
     """(x, rank, s, info), where x is the shortest that makes A x - B least. b may be a vector.
 
     A may have any shape and rank. Its singular values `s` count as zero up to `rcond` times the
-    largest. As in NumPy, that is max(m, n) eps by default, and eps if it is negative.
+    largest. As in NumPy, that is max(m, n) eps by default, and eps if it is negative. In single
+    precision, which NumPy does not compute in, the default is at most 30 min(m, n) eps.
 
     >>> x, rank, s, info = gelss([[1, 1], [1, 1]], [2, 4])
     >>> x.round(3), int(rank)
@@ -109,12 +113,15 @@ def _gesvd(call: Call, vectors: object, full_matrices: object) -> SVD:
 
 
 def least_norm(call: Call, a: Operand, b: Operand | None, out: Operand) -> LeastNorm:
+    size = max(a.shape[-2:])
+    if real_of(a.dtype) == FLOAT32:  # Otherwise a million rows would cut off at a tenth.
+        size = min(size, _ROUNDINGS * min(a.shape[-2:]))
     return LeastNorm(
         out=out,
         a=a,
         b=b,
         rcond=call.scalar("rcond", real=True) if call.has("rcond") else None,
-        size=max(a.shape[-2:]),
+        size=size,
         rank=call.result((), INT32, index=1),
         values=call.result((min(a.shape[-2:]),), real_of(a.dtype), index=2),
         info=info(call),

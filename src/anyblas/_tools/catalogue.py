@@ -121,7 +121,7 @@ _SPECTRA = (
 _LINES = Sample(9, batch=(21,)), Sample(600, batch=(2,)), _large(40, nrhs=40_000)
 _BANDED = (
     Sample(45, nrhs=1, bands=9, batch=(3,), keywords={"ku": 6}),
-    Sample(130, nrhs=1, bands=5, keywords={"kl": 4}),
+    Sample(130, nrhs=1, bands=5, keywords={"ku": 2}),
 )
 _SWEEPS = (
     Sample(40, keywords={"trans": "C"}),

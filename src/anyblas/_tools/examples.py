@@ -27,6 +27,8 @@ class Layout(NamedTuple):
     shape: Shape
     dtype: DType
     order: Any
+    #: The row that holds the diagonal, in band storage.
+    diagonal: int
 
 
 def layouts_of(name: str, sample: Sample, dtype: DType) -> Iterator[Layout]:
@@ -39,6 +41,7 @@ def layouts_of(name: str, sample: Sample, dtype: DType) -> Iterator[Layout]:
         "unswapped": INT32,
         "ends": INT32,
     }
+    keywords = ENTRIES[name].keywords | sample.keywords
     for position, operand in enumerate(ENTRIES[name].operands.split()):
         kind, _, axes = operand.partition(":")
         given = [getattr(sample, axis) for axis in axes.split(",") if axis]
@@ -54,7 +57,8 @@ def layouts_of(name: str, sample: Sample, dtype: DType) -> Iterator[Layout]:
             "ends": (sample.bands,),
         }
         shape, order = sample.batch + cores.get(kind, sizes), sample.orders[position : position + 1]
-        yield Layout(kind, sizes, shape, types.get(kind, dtype), order or "C")
+        diagonal = keywords.get("ku", 0) + (keywords["kl"] if kind == "band_lu" else 0)
+        yield Layout(kind, sizes, shape, types.get(kind, dtype), order or "C", diagonal)
 
 
 def _values(layout: Layout, random: np.random.Generator) -> NDArray[Any]:
@@ -76,8 +80,7 @@ def _values(layout: Layout, random: np.random.Generator) -> NDArray[Any]:
             return small * [0, 1, 1, 1, 1] - [1, 0, 0, 0, 0]
         case "band" | "band_lu":
             bands = layout.shape[-2]
-            diagonal = 0 if layout.kind == "band" else bands // 2
-            return small / (bands + 1) + 2 * np.eye(bands, 1, -diagonal)
+            return small / (bands + 1) + 2 * np.eye(bands, 1, -layout.diagonal)
         case "heavy":
             return small + 4
         case "packed":

@@ -79,7 +79,8 @@ DEVICE void find_rotations(ROOM Room *room, ROOM const Line *a, int round, int m
         Block m;
         load_block(&m, a, rows_of(round, index), places_of(index));
         Rotation left = no_rotation(), right = no_rotation();
-        if (fmax(largest_part(m.b), largest_part(m.c)) > negligible) {
+        // Roundings make a Hermitian block's corners differ, and only the one that is used counts.
+        if (fmax(largest_part(m.b), IS_SVD ? largest_part(m.c) : 0) > negligible) {
             if (IS_SVD) singular_rotations(&left, &right, m);
             else left = right = jacobi_rotation(real_part(m.a), real_part(m.d), m.b);
         }
@@ -201,7 +202,7 @@ KERNEL void jacobi(LAUNCH_PARAMETERS, Batch batch, int64 order,
         bool is_unfinished = false;
         SHARE(e, ORDER * ORDER)
             if (e / ORDER != e % ORDER)
-                is_unfinished |= largest_part(a[e / ORDER][e % ORDER]) > negligible;
+                is_unfinished |= !(largest_part(a[e / ORDER][e % ORDER]) <= negligible);
         if (is_unfinished) room->unfinished = sweep;
 #if TEAM == 1
         if (!is_unfinished) break;
