@@ -79,7 +79,9 @@ def _by_rotations(given: Values, *, is_svd: bool) -> list[Values]:
     for _ in range(_MOST_SWEEPS):
         has_turned = False
         for p, q in pairs:
-            turns = np.maximum(largest_part(a[p, q]), largest_part(a[q, p])) > negligible
+            turns = largest_part(a[p, q]) > negligible
+            if is_svd:
+                turns |= largest_part(a[q, p]) > negligible
             if not turns.any():
                 continue
             has_turned = True
