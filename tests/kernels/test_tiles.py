@@ -108,6 +108,20 @@ def test_tile_on_lines_that_start_anywhere(kind, tile, transposes, odd):
             assert_equal(stage.get(anyblas.syrk(stage.put(a))), exact(a) @ exact(a).T)
 
 
+@over_tiles(H, kernel=WgmmaTile)
+@pytest.mark.parametrize("past", [1, 7, 8, 15, 17, 63, 64, 65])
+def test_tile_with_results_whose_rows_start_anywhere(kind, tile, transposes, past):
+    """An odd pitch gives 16 rows every place in a sector. The last tile has `past` columns."""
+    m, n, stage = tile.height + 19, tile.size[1] + past, Stage(open_kit(kind))
+    a, b, bias = (stage.integers(H, *shape, most=1) for shape in ((m, 24), (24, n), (n,)))
+    factors = [stage.put(each, PACKED) for each in (a, b)]
+    out = stage.out(H, (m, n), Layout(padding=1 + n % 2, shift=past % 4))
+    with only_this(tile):
+        for c, beta in ((None, 0), (bias, 2)):
+            result = anyblas.gemm(*factors, stage.put(c), beta=beta, out=out)
+            assert_equal(stage.collect(result, out), exact(a) @ exact(b) + beta * exact(bias))
+
+
 @pytest.mark.slow_on_devices
 @over_tiles(H, S, D, C, Z)
 def test_tile_with_triangles(kind, tile, transposes):

@@ -158,20 +158,26 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
 }
 
 #ifdef B_INPUT
-// A warp's sums start at that row and column.
-DEVICE void scale_sums(Sums &sums, const Extent &extent, int row, int column, Scales rows,
-                       Scales columns) {
-    const int last_row = extent.rows - 1, last_column = extent.columns - 1;
-    row += threadIdx.x % 32 / 4, column += threadIdx.x % 4 * 2;
-    const float upper = scale_at(rows, min(row, last_row));
-    const float lower = scale_at(rows, min(row + 8, last_row));
-#pragma unroll
-    for (int s = 0; s < TILE_N / 4; s++) {
-        const float across = scale_at(columns, min(column + s / 2 * 8 + s % 2, last_column));
-        value *pair = sums + s / 2 * 4 + s % 2;
-        pair[0] = pair[0] * upper * across, pair[2] = pair[2] * lower * across;
+// The scales of a warp's sums, which start at that row and column.
+struct SumScales {
+    float upper, lower;
+    Columns<float> across;
+
+    __device__ SumScales(const Extent &extent, int row, int column, Scales rows, Scales columns)
+        : across(extent, column, [&](int j) { return scale_at(columns, j); }) {
+        const int last = extent.rows - 1, own = row + threadIdx.x % 32 / 4;
+        upper = scale_at(rows, min(own, last)), lower = scale_at(rows, min(own + 8, last));
     }
-}
+
+    __device__ void apply(Sums &sums) const {
+#pragma unroll
+        for (int s = 0; s < TILE_N / 4; s++) {
+            const float scale = across.at(s);
+            value *pair = sums + s / 2 * 4 + s % 2;
+            pair[0] = pair[0] * upper * scale, pair[2] = pair[2] * lower * scale;
+        }
+    }
+};
 #endif
 
 // Makes the compiler read these parameters here, and not where they are first needed.
@@ -267,12 +273,18 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
             auto opened = [&] { return open_epilogue(EPILOGUE_ARGUMENTS, task.item, task.slice); };
             Epilogue early = opened();
             if (MULTIPLIERS == 4) settle(early, extent, has_out_map, work.leaves_partials);
+#if HAS_BIAS
+            const Columns<output> bias(extent, task.column,
+                                       [&](int j) { return read_added(early, 0, j); });
+#endif
+#ifdef B_INPUT
+            const SumScales scales(extent, task.row + 16 * warp, task.column,
+                                   SCALES_OF(row, task.item), SCALES_OF(column, task.item));
+#endif
             Sums sums;
             multiply_tile(sums, ring, steps, warp / 4 * SQUARE_BYTES);
 #ifdef B_INPUT
-            if (steps > 0)
-                scale_sums(sums, extent, task.row + 16 * warp, task.column,
-                           SCALES_OF(row, task.item), SCALES_OF(column, task.item));
+            if (steps > 0) scales.apply(sums);
 #endif
             if constexpr (NARROWS)
                 if (work.leaves_partials)
@@ -284,7 +296,7 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
                                   task.row - rank * TILE_M == task.column;
             Epilogue epilogue = MULTIPLIERS == 4 ? early : opened();
 #if HAS_BIAS
-            add_bias(sums, epilogue, extent, task.column);
+            add_bias(sums, epilogue, bias);
 #endif
             writer.write(epilogue, task.slice * batch.count + task.item, task.row + 16 * warp,
                          task.column, TRIANGLE == IN_RESULT && !is_whole ? extent.uplo : 0, sums);

@@ -5,7 +5,7 @@
 #include "common/epilogue.h"
 #include "gemm/wgmma.cuh"
 
-constexpr int BOX_COLUMNS = 128 / sizeof(output), BOX_BYTES = 16 * 128;
+constexpr int BOX_COLUMNS = 128 / sizeof(output), BOX_BYTES = 16 * 128, SECTOR_BYTES = 32;
 
 struct ALIGNED(2 * sizeof(output)) Pair { output at[2]; };
 
@@ -63,6 +63,29 @@ template <bool TURNED> struct Box {
         }
     }
 
+    // L2 is slow to take a part of a sector. So each line goes out from the last boundary of one
+    // in the `earlier` box to the last in this. The tile has the columns from `begin` to `end`,
+    // counted from this box's first.
+    __device__ __forceinline__ void store_sectors(const Epilogue &epilogue, const Box &earlier,
+                                                  int begin, int end) const {
+        const int place = threadIdx.x % 8, rows = min(extent.rows - row, (int64)LINES);
+#pragma unroll 1
+        for (int i = threadIdx.x % 32 / 8; i < rows; i += 4) {
+            auto held = [&](int j) { return j < 0 ? earlier.at(i, j + LINE) : at(i, j); };
+            auto pack_with = [&](int j) { return *(uint4 *)held(j & -RUN); };
+            output *line = epilogue.out + (row + i) * epilogue.out_strides[0] + column;
+            const int lag = (uint64)line % SECTOR_BYTES / sizeof(output), head = -lag & (RUN - 1);
+            const int j = place * RUN - lag;
+            const uint4 run = shifted(pack_with(j), pack_with(j + RUN - 1), head * sizeof(output));
+            if (j >= begin && j + RUN <= end) store_16_bytes((uint4 *)(line + j), run);
+            if (begin == 0 && place < min(head, end)) line[place] = *at(i, place);
+            if (end > LINE) continue;
+#pragma unroll 1
+            for (int e = min(LINE - lag, head + (end - head & -RUN)) + place; e < end; e += 8)
+                if (e >= begin) line[e] = *held(e);
+        }
+    }
+
     // Puts the results of a thread's sums in place of the elements of c, if it `adds` those.
     __device__ __forceinline__ void fill(const Epilogue &epilogue, const value *sums,
                                          bool adds) const {
@@ -105,15 +128,30 @@ template <bool TURNED> struct Box {
 DEVICE void store_by_thread(output *to, output element) { *to = element; }
 DEVICE void store_by_thread(uint4 *to, uint4 run) { store_16_bytes(to, run); }
 
+// A number for each of a tile's columns, spread over a warp's lanes. In so few registers they can
+// be read ahead of the product, which hides the wait.
+template <typename Number> struct Columns {
+    Number held[TILE_N / 32];
+
+    template <typename Read> __device__ Columns(const Extent &extent, int first, Read read) {
+#pragma unroll
+        for (int i = 0; i < TILE_N / 32; i++)
+            held[i] = read(min(first + 32 * i + (int)threadIdx.x % 32, (int)extent.columns - 1));
+    }
+
+    // That of the s-th of the columns in which a thread has sums.
+    __device__ Number at(int s) const {
+        return __shfl_sync(~0u, held[s / 8], s % 8 / 2 * 8 + threadIdx.x % 4 * 2 + s % 2);
+    }
+};
+
 // Puts the results in place of a warp's sums, where all the rows of c are the same. They then leave
 // by the short path.
-DEVICE void add_bias(Sums &sums, Epilogue &epilogue, const Extent &extent, int column) {
+DEVICE void add_bias(Sums &sums, Epilogue &epilogue, const Columns<output> &bias) {
     if (is_zero(epilogue.beta)) return;
-    const int last = extent.columns - 1;
 #pragma unroll
     for (int s = 0; s < TILE_N / 4; s++) {
-        const int j = column + s / 2 * 8 + threadIdx.x % 4 * 2 + s % 2;
-        const output added = epilogue.c[min(j, last) * epilogue.c_strides[1]];
+        const output added = bias.at(s);
 #pragma unroll
         for (int i = s / 2 * 4 + s % 2; i < s / 2 * 4 + 4; i += 2)
             sums[i] = apply_epilogue(epilogue, sums[i], added, true);
@@ -133,17 +171,22 @@ struct BoxWriter {
                                           int uplo, const Sums &sums) {
 #pragma unroll
         for (int first = 0; first < TILE_N; first += BOX_COLUMNS)
-            send<false>(epilogue, item, row, column + first, uplo, sums + first / 2);
+            send<false>(epilogue, item, row, column + first, uplo, sums, first);
         if (!uplo || !extent.mirrored) return;
 #pragma unroll
         for (int first = 0; first < TILE_N; first += BOX_COLUMNS)
-            send<true>(epilogue, item, column + first, row, uplo, sums + first / 2);
+            send<true>(epilogue, item, column + first, row, uplo, sums, first);
     }
 
+    // One box, which has the sums from the tile's column `first`.
     template <bool TURNED>
     __device__ __forceinline__ void send(const Epilogue &epilogue, int item, int row, int column,
-                                         int uplo, const value *sums) {
-        const Box<TURNED> box = {boxes + turn * BOX_BYTES, extent, row, column, uplo};
+                                         int uplo, const Sums &all, int first) {
+        auto box_at = [&](int place) {
+            return Box<TURNED>{boxes + place * BOX_BYTES, extent, row, column, uplo};
+        };
+        const Box<TURNED> box = box_at(turn), earlier = box_at((turn ? turn : BOXES) - 1);
+        const value *sums = all + first / 2;
         if (box.is_empty()) return;
         const bool leads = threadIdx.x % 32 == 0;
         turn = turn + 1 == BOXES ? 0 : turn + 1;
@@ -166,11 +209,16 @@ struct BoxWriter {
 #else
         const bool is_inside = box.is_inside();
 #endif
-        if (!has_maps || !is_inside)
+        if (has_maps && is_inside) {
+            if (leads)
+                store_box(TURNED ? turned_map : map, column, row, item, shared_address(box.memory));
+        } else if (sizeof(output) == 2 && TRIANGLE != IN_RESULT && epilogue.out_strides[1] == 1) {
+            box.store_sectors(epilogue, earlier, -first,
+                              min(TILE_N - first, (int)extent.columns - column));
+        } else {
             box.pair_with(epilogue.out, epilogue.out_strides,
                           [](auto *near, auto *far) { store_by_thread(far, *near); });
-        else if (leads)
-            store_box(TURNED ? turned_map : map, column, row, item, shared_address(box.memory));
+        }
         // Even an empty group counts, so that each box's own is the oldest when its turn comes.
         if (leads) commit_stores();
     }
