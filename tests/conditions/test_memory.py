@@ -69,6 +69,25 @@ def test_cuda_refuses_a_size_that_would_wrap_and_reports_the_drivers_refusal(mon
     device.free(device.allocate(1 << 20, 0), 0)
 
 
+@pytest.mark.skipif(not has_device("cuda"), reason="no cuda device")
+def test_a_pool_keeps_its_share_of_idle_memory_however_much_is_in_use():
+    from anyblas._devices.cuda_driver import call, driver
+    from anyblas._devices.cuda_memory import PoolHeap
+
+    def reserved_after_freeing(address):
+        heap.free(address, 0)
+        device.finish_all()
+        attribute = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT
+        return int(call(driver.cuMemPoolGetAttribute, heap.pool.value, attribute))
+
+    device, share = open_named("cuda", "name"), 128 << 20
+    with device.current():
+        heap = PoolHeap(device.index, 64 * share)
+        held = heap.allocate(3 * share, 0)
+        assert reserved_after_freeing(heap.allocate(share, 0)) == 4 * share
+        assert reserved_after_freeing(held) <= share
+
+
 def test_temporaries_and_host_arrays_may_go_right_after_the_call(accelerator):
     a, results = anyblas.to_device(np.ones((8, 300, 300), S), accelerator), []
     for step in range(50):

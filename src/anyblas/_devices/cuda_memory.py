@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from ctypes import byref, c_size_t, c_void_p
+from ctypes import byref, c_size_t, c_uint64, c_void_p
 from typing import Any, NamedTuple
 
 from cuda.bindings import driver
@@ -18,6 +18,8 @@ from anyblas._devices.cuda_driver import (
 
 #: The share of a device's memory that is kept for later calls when it is idle.
 _RETAINED_SHARE = 1 / 64
+#: A pool keeps count of the blocks that are at least so large.
+_COUNTED_BYTES = 4 << 20
 _OUT_OF_MEMORY = driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY
 
 
@@ -52,18 +54,28 @@ class PoolHeap(Heap):
         properties.allocType = driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
         properties.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
         properties.location.id = index
-        threshold = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
-        pool = call(driver.cuMemPoolCreate, properties)
-        call(driver.cuMemPoolSetAttribute, pool, threshold, driver.cuuint64_t(self._retained_bytes))
-        self.pool = c_void_p(int(pool))
+        self.pool = c_void_p(int(call(driver.cuMemPoolCreate, properties)))
+        self._sizes: dict[int | None, int] = {}
+        self._set_threshold()
 
     def _take(self, size: int, stream: int) -> tuple[int, int]:
         address, allocate = c_void_p(), bare_function("cuMemAllocFromPoolAsync")
         status = allocate(byref(address), c_size_t(size), self.pool, c_void_p(stream))
+        if size >= _COUNTED_BYTES and not status and not (stream and is_capturing(stream)):
+            self._sizes[address.value] = size
+            self._set_threshold()
         return status, address.value or 0
 
     def free(self, address: int, stream: int) -> None:
+        if self._sizes.pop(address, None):
+            self._set_threshold()
         bare_function("cuMemFreeAsync")(c_void_p(address), c_void_p(stream))
+
+    def _set_threshold(self) -> None:
+        """At each wait, a pool gives back what it has beyond this, and it counts blocks in use."""
+        attribute = int(driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
+        threshold = c_uint64(self._retained_bytes + sum(self._sizes.values()))
+        bare_function("cuMemPoolSetAttribute")(self.pool, attribute, byref(threshold))
 
 
 class _IdleBlock(NamedTuple):

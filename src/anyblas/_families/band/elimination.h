@@ -12,7 +12,7 @@
 enum { MIDDLE = 0, LEFT = BANDS, RIGHT = 2 * BANDS, SIDE = 3 * BANDS, EQUATION };
 
 // Where a partition's equations start, among those of a level of gbsv_merge.cl. Their elements are
-// a row apart, so that the threads which take neighbouring runs read neighbouring elements.
+// a row apart, so that neighbouring threads read neighbouring elements.
 DEVICE int64 equations_of(int64 partition, const Layout layout, const Batch batch, int64 item) {
     const int64 row = (uint64)partition % FAN_IN * BANDS * EQUATION;
     return locate(layout, batch, item) + offset_in(layout, row, (uint64)partition / FAN_IN);

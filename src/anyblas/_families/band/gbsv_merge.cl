@@ -9,7 +9,8 @@
 
 #include "band/elimination.h"
 
-typedef struct { int64 order, rows, partitions, spacing, runs; } Level;
+// Neighbouring threads take neighbouring runs `along` a system, or else neighbouring systems.
+typedef struct { int64 order, rows, partitions, spacing, runs, along; } Level;
 
 // Returns the place from 1, among the middle unknowns, of the first zero pivot.
 DEVICE int eliminate_middle(Rows rows) {
@@ -81,9 +82,11 @@ KERNEL void gbsv_merge(LAUNCH_PARAMETERS, Batch batch, Level level,
                        GLOBAL value *ends, Layout ends_layout,
                        GLOBAL int *failures, Layout failures_layout,
                        GLOBAL int *info, Layout info_layout) {
-    int64 item = enter_group(first_group) * GROUP_SIZE + thread_index();
-    const int64 run = take_digit(&item, level.runs), first = run * FAN_IN * level.spacing;
-    if (item >= batch.count) return;
+    int64 slow = enter_group(first_group) * GROUP_SIZE + thread_index();
+    if (slow >= batch.count * level.runs) return;
+    const int64 fast = take_digit(&slow, level.along ? level.runs : batch.count);
+    const int64 item = level.along ? slow : fast, run = level.along ? fast : slow;
+    const int64 first = run * FAN_IN * level.spacing;
     const int64 end = smaller(first + FAN_IN * level.spacing, level.partitions);
     const int64 down = equations_layout.strides[0];
     equations += equations_of(run * FAN_IN, equations_layout, batch, item);

@@ -3,9 +3,9 @@
 //
 // A team takes each system, and each member holds one of the rows that wait for a pivot. Each step
 // shifts those by one column, as in panel.h. One more row comes in, through local memory, and the
-// pivot's row takes its slot. So a CHUNK of A's rows becomes a chunk of U's, which waits in `kept`
-// for the way back, unless it is one of the last two. The first TEAM steps are on rows of the
-// identity, in front of the matrix.
+// pivot's row takes the slot before it. So a CHUNK of A's rows becomes a chunk of U's, which waits
+// in `kept` for the way back, unless it is one of the last two. The first TEAM steps are on rows of
+// the identity, in front of the matrix.
 
 #include "common/divisor.h"
 #include "common/matrix.h"
@@ -20,7 +20,7 @@
 typedef struct ALIGNED(16) { value at[PACKS * PACK]; } Row;
 
 typedef struct {
-    Row chunks[2][CHUNK];
+    Row chunks[2][1 + CHUNK];
     value unknowns[2 * REACH][SIDES];  // The latest, which take these places in turn.
     uint4 padding;                     // It spreads the teams over the banks.
 } Room;
@@ -64,24 +64,24 @@ DEVICE void fetch_rows(LOCAL Row *chunk, int64 first, GLOBAL const value *a, con
     }
 }
 
-DEVICE void exchange(value *row, LOCAL Row *slot) {
-#pragma unroll
-    for (int e = 0; e < LENGTH; e++) {
-        const value entering = slot->at[e];
-        slot->at[e] = row[e], row[e] = entering;
-    }
-}
-
-// Leaves the pivot's row in the slot, and the others with the members.
-DEVICE void choose_pivot(value *row, LOCAL Row *slot, int64 step, int member,
+// Puts the pivot's row in the slot. Returns whether the member still has that row, and so must take
+// the entering one in its place.
+DEVICE bool choose_pivot(value *row, LOCAL Row *slot, int64 step, int member,
                          LOCAL Candidate *candidates) {
+    LOCAL const Row *entering = slot + 1;
 #if IS_POSITIVE
     const int rank = (member - step - 1) & (TEAM - 1);
-    if (rank == TEAM - 1) row[0] = make_value(real_part(row[0]), 0), exchange(row, slot);
-    synchronize_group();
+    if (rank == TEAM - 1) {
+        slot->at[0] = make_value(real_part(row[0]), 0);
+#pragma unroll
+        for (int e = REACH + 1; e < LENGTH; e++) slot->at[e] = row[e];
+#pragma unroll
+        for (int e = 0; e < LENGTH; e++) row[e] = entering->at[e];
+    }
     slot->at[rank + 1] = conjugate_if(true, row[0]);
+    synchronize_group();
+    return false;
 #else
-    const Candidate entering = candidate_of(slot->at[0], TEAM);
 #ifdef __CUDACC__
     const Candidate best = best_in_warp(candidate_of(row[0], member), true, TEAM, TEAM == 32);
     __syncwarp();
@@ -91,21 +91,32 @@ DEVICE void choose_pivot(value *row, LOCAL Row *slot, int64 step, int member,
     Candidate best = no_candidate();
     for (int e = 0; e < TEAM; e++) best = better(best, candidates[thread_index() - member + e]);
 #endif
-    if (better(best, entering).place == member) exchange(row, slot);
-#endif
+    const int holder = better(best, candidate_of(entering->at[0], TEAM)).place;
+    if (holder == member) {
+#pragma unroll
+        for (int e = 0; e < LENGTH; e++) slot->at[e] = row[e];
+    }
+    for (int e = member; holder == TEAM && e < LENGTH; e += TEAM) slot->at[e] = entering->at[e];
     synchronize_group();
+    return holder == member;
+#endif
 }
 
 DEVICE bool is_failure(value pivot) {
     return IS_POSITIVE ? !(real_part(pivot) > 0) : is_zero(pivot);
 }
 
-DEVICE void eliminate(value *row, LOCAL const Row *slot) {
-    const value pivot = slot->at[0];
-    const value share = negate(divide(row[0], divisor_of(is_zero(pivot) ? one() : pivot)));
+// Local memory sets the pace. So a member that `has_pivot` reads the entering row by the very
+// instructions with which the others read the pivot's.
+DEVICE void eliminate(value *row, LOCAL const Row *slot, bool has_pivot) {
+    LOCAL const Row *other = slot + has_pivot;
+    const value pivot = slot->at[0], first = has_pivot ? other->at[0] : row[0];
+    const value share = negate(divide(first, divisor_of(is_zero(pivot) ? one() : pivot)));
+    const value own_share = has_pivot ? share : one(), other_share = has_pivot ? one() : share;
 #pragma unroll
     for (int e = 1; e < LENGTH; e++) {
-        row[e - (e <= REACH)] = multiply_add(share, slot->at[e], row[e]);
+        const value own = IS_POSITIVE ? row[e] : multiply(own_share, row[e]);
+        row[e - (e <= REACH)] = multiply_add(other_share, other->at[e], own);
         if (e == REACH) row[e] = zero();
     }
 }
@@ -153,26 +164,26 @@ KERNEL void gbsv_teams(LAUNCH_PARAMETERS, Batch batch, Region bands, int64 sides
         room->unknowns[e / SIDES][e % SIDES] = zero();
     }
     int failure = 0;
-    fetch_rows(room->chunks[0], 0, a, a_layout, region, b, b_layout, sides, member);
+    fetch_rows(room->chunks[0] + 1, 0, a, a_layout, region, b, b_layout, sides, member);
     for (int64 c = 0; c < chunks; c++) {
         await_local_copies();
         synchronize_group();
         if (c + 1 < chunks)
-            fetch_rows(room->chunks[(c + 1) & 1], (c + 1) * CHUNK, a, a_layout, region, b, b_layout,
-                       sides, member);
+            fetch_rows(room->chunks[(c + 1) & 1] + 1, (c + 1) * CHUNK, a, a_layout, region, b,
+                       b_layout, sides, member);
         LOCAL Row *chunk = room->chunks[c & 1];
         // The solution for a conjugate matrix is the conjugate of that for conjugate sides.
         for (int e = member; IS_COMPLEX && e < CHUNK * SIDES; e += TEAM) {
-            LOCAL value *side = &chunk[e / SIDES].at[REACH + 1 + e % SIDES];
+            LOCAL value *side = &chunk[1 + e / SIDES].at[REACH + 1 + e % SIDES];
             *side = conjugate_if(a_layout.conjugated != b_layout.conjugated, *side);
         }
         if (IS_COMPLEX) synchronize_group();
 #pragma unroll 1
         for (int r = 0; r < CHUNK; r++) {
             const int64 k = c * CHUNK + r - TEAM;
-            choose_pivot(row, chunk + r, k, member, spare.candidates);
+            const bool has_pivot = choose_pivot(row, chunk + r, k, member, spare.candidates);
             if (!failure && k < region.rows && is_failure(chunk[r].at[0])) failure = k + 1;
-            eliminate(row, chunk + r);
+            eliminate(row, chunk + r, has_pivot);
         }
         FOR_PACKS(p) {
             if (works && c < chunks - 2) packs[c * CHUNK * PACKS + p] = ((LOCAL uint4 *)chunk)[p];

@@ -36,6 +36,7 @@ class Level(NamedTuple):
     partitions: int
     spacing: int
     runs: int
+    along: bool
 
 
 def solve_narrow(
@@ -110,13 +111,17 @@ def _merging(
     """Where one level of the tree finds its equations, and the launches up from it and back."""
     bands, fan_in = shape["BELOW"] + shape["ABOVE"], shape["FAN_IN"]
     runs, elements = ceil_div(work.partitions, spacing * fan_in), fan_in * bands * (3 * bands + 1)
-    whole = workspace.dense((elements, *batch.shape, runs), batch.dtype)
-    down, *items, across = whole.axes
+    if work.b_along:
+        whole = workspace.dense((elements, *batch.shape, runs), batch.dtype)
+        down, *items, across = whole.axes
+    else:
+        whole = workspace.dense((elements, runs, *batch.shape), batch.dtype)
+        down, across, *items = whole.axes
     equations = whole.with_axes([*items, down, across])
 
     def launch(merged: Operand | None, *, up: bool, down: bool) -> Launch:
         memories = {"equations": equations, "merged": merged, **shared}
-        arguments: Arguments = {"level": Level(*work[:3], spacing, runs)}
+        arguments: Arguments = {"level": Level(*work[:3], spacing, runs, work.b_along)}
         arguments |= {name: batch.memory(each) for name, each in memories.items()}
         constants = shape | {"GOES_UP": up, "GOES_DOWN": down}
         file = "band/gbsv_merge.cl"

@@ -29,7 +29,7 @@ def solve_by_teams(solve: BandSolve, target: Target, workspace: Workspace) -> La
     reach, held_sides = team if is_positive else 2 * team, 1 if sides == 1 else tuning["most_sides"]
     row = round_up(reach + 1 + held_sides, pack_length(batch.dtype))
     # In elements, at least what a team takes of the kernel's `rooms` and of its `spare`.
-    room, spare = 2 * chunk * row + 2 * reach * held_sides + 4, team * (held_sides + 4)
+    room, spare = 2 * (1 + chunk) * row + 2 * reach * held_sides + 4, team * (held_sides + 4)
     team_bytes = (room + spare) * batch.dtype.itemsize
     teams = min(_GROUP_SIZE // team, local_bytes_of(target) // team_bytes)
     fits = teams * team == _GROUP_SIZE <= target.max_group_size

@@ -1,14 +1,13 @@
-// What the matrix product kernels share: which tile a group takes, and how runs of it are written.
+// What the matrix product kernels share: which tile a group takes.
 //
 // A group makes a TILE_M by TILE_N tile of the result from one slice of the sum, TILE_K at a time.
 // `b` arrives transposed, so that both factors have an outer axis and a depth axis. A panel is the
 // part of one that a tile needs for TILE_K of the depth.
 //
-// A_ALONG_DEPTH and B_ALONG_DEPTH say which of the two is contiguous. The including file first
-// defines RUN, the number of neighbouring results in a row that a thread writes at once.
+// A_ALONG_DEPTH and B_ALONG_DEPTH say which of the two is contiguous.
 
 #include "gemm/gemm_triangles.h"
-#include "common/epilogue.h"
+#include "gemm/runs.h"
 
 #ifndef CLUSTER  // The groups that take one task together, in tiles above each other.
 #define CLUSTER 1
@@ -116,25 +115,4 @@ DEVICE Task clipped(Task task, const Triangle triangle) {
 DEVICE int lead_of(const Task task, const Triangle triangle) {
     if (is_in(triangle, IN_A)) return task.row - task.begin / PARTS;
     return is_in(triangle, IN_B) ? task.column - task.begin / PARTS : 0;
-}
-
-typedef struct ALIGNED(RUN * sizeof(value) < 16 ? RUN * sizeof(value) : 16) { value at[RUN]; } Run;
-typedef struct ALIGNED(RUN * sizeof(output)) { output at[RUN]; } OutputRun;
-
-// The run must lie within the result, whose rows are contiguous and aligned to runs.
-DEVICE void write_whole_run(const Epilogue epilogue, int64 row, int64 column, const Run sums) {
-    union { OutputRun run; uint4 bits; } both;
-    if (is_zero(epilogue.beta)) {
-#pragma unroll
-        for (int i = 0; i < RUN; i++)
-            both.run.at[i] = to_output(apply_epilogue(epilogue, sums.at[i], zero_output(), false));
-    } else {
-        both.run = *(GLOBAL const OutputRun *)(epilogue.c + row * epilogue.c_strides[0] + column);
-#pragma unroll
-        for (int i = 0; i < RUN; i++)
-            both.run.at[i] = to_output(apply_epilogue(epilogue, sums.at[i], both.run.at[i], true));
-    }
-    GLOBAL output *first = epilogue.out + row * epilogue.out_strides[0] + column;
-    if (sizeof(OutputRun) == 16) store_16_bytes((GLOBAL uint4 *)first, both.bits);
-    else *(GLOBAL OutputRun *)first = both.run;
 }

@@ -194,12 +194,13 @@ DEVICE void settle(Epilogue &epilogue, const Extent &extent, int64 has_out_map,
 #define IN_CLUSTERS
 #endif
 
-// An operand's `items` is 0 if the whole batch shares it, and else 1.
+// An operand's `items` is 0 if the whole batch shares it, and else 1. The two panels have
+// `fetched_lines` between them, and past those they hold anything.
 KERNEL IN_CLUSTERS
 void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
                 const __grid_constant__ TensorMap b_map, const __grid_constant__ TensorMap out_map,
                 const __grid_constant__ TensorMap turned_map,
-                EPILOGUE_PARAMETERS, GemmWork work, Triangle triangle,
+                EPILOGUE_PARAMETERS, GemmWork work, Triangle triangle, int64 fetched_lines,
                 int64 a_items, int64 b_items, int64 has_out_map BIN_PARAMETERS SCALE_PARAMETERS) {
     uchar *memory = dynamic_shared_memory();
     Ring ring = {shared_address(memory)};
@@ -248,7 +249,7 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
 #pragma unroll 1
                 for (int depth = task.begin; steps > 0; steps--, ring.advance()) {
                     await_phase(ring.empty(), ring.lap ^ 1);
-                    arrive_expecting(ring.full(), STAGE_BYTES);
+                    arrive_expecting(ring.full(), PARTS * 128 * fetched_lines);
 #pragma unroll
                     for (int part = 0; part < PARTS; part++, depth += LINE) {
                         fetch_panel<A_ALONG_DEPTH, TILE_M, 1>(ring.a_panel(part), a_map, row, depth,

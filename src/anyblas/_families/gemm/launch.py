@@ -10,7 +10,7 @@ from anyblas._families.common.epilogue import Epilogue
 from anyblas._families.gemm.factors import Bins, Cut, Factors, Lines, Triangular
 from anyblas._families.gemm.tiles import Tile, Variant, WgmmaTile
 from anyblas._families.gemm.tilings import Tiling
-from anyblas._families.gemm.tma import factor_map, result_map
+from anyblas._families.gemm.tma import factor_map, fetched_lines, result_map
 
 #: With this many waves of groups, it does not matter how the first are spread.
 _EARLY_WAVES = 4
@@ -96,8 +96,10 @@ def _with_tensor_maps(
     lines: tuple[Lines, Lines],
 ) -> Arguments:
     rounds = tile.precision == "tf32"
-    a_map = factor_map(factors.a, lines[0], tile.size[0], rounds)
-    b_map = factor_map(factors.b, lines[1], tile.size[1] // tile.cluster, rounds)
+    rows = fetched_lines(factors.a, lines[0], tile.size[0])
+    columns = fetched_lines(factors.b, lines[1], tile.size[1] // tile.cluster)
+    a_map = factor_map(factors.a, lines[0], rows, rounds)
+    b_map = factor_map(factors.b, lines[1], columns, rounds)
     out_map = turned_map = result_map(epilogue)
     if out_map and epilogue.mirrored:
         turned_map = out_map._replace(box=out_map.box[::-1])
@@ -107,6 +109,7 @@ def _with_tensor_maps(
         "out_map": out_map or a_map,
         "turned_map": turned_map or a_map,
         **arguments,
+        "fetched_lines": rows + columns * tile.cluster,
         "a_items": a_map.sizes[2] > 1,
         "b_items": b_map.sizes[2] > 1,
         "has_out_map": out_map is not None,

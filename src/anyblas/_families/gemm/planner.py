@@ -13,7 +13,7 @@ from anyblas._core.workspace import Workspace
 from anyblas._families.common.epilogue import Epilogue
 from anyblas._families.gemm.factors import Factors, Lines, Triangular, lines_of
 from anyblas._families.gemm.launch import launch_of
-from anyblas._families.gemm.narrow import is_narrow, narrow_product
+from anyblas._families.gemm.narrow import is_narrow, narrow_product, shallow_product
 from anyblas._families.gemm.operations import MatrixProduct
 from anyblas._families.gemm.ozaki import Emulation, suits_emulation
 from anyblas._families.gemm.packing import (
@@ -147,7 +147,8 @@ def _untiled_product(
         staged = staged or (None if is_shared else small_product(epilogue, factors, target))
         return [staged or narrow_product(epilogue, a, b, target)]
     if not is_small(epilogue.batch, a.shape[-2], b.shape[-2], a.shape[-1], target):
-        return []
+        shallow = is_apart and is_plain and shallow_product(epilogue, a, b, target)
+        return [shallow] if shallow else []
     whole, mirroring = epilogue.sliced(1, target, workspace, adds_mirror=adds_mirror)
     small = small_product(whole, factors, target)
     return [small, *mirroring] if small else []

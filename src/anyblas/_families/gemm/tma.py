@@ -43,6 +43,11 @@ def can_map(factor: Operand, lines: Lines) -> bool:
     return not factor.table and _axes(rows.shape, rows.strides, factor.dtype.itemsize) is not None
 
 
+def fetched_lines(factor: Operand, lines: Lines, outer: int) -> int:
+    """TMA is slower to fill lines past the end than to fetch them, and their sums are not used."""
+    return min(outer, factor.shape[-2]) if lines.along_depth else outer
+
+
 def factor_map(factor: Operand, lines: Lines, outer: int, rounds: bool) -> TensorMap:
     """The map through which gemm_wgmma.cu fetches `outer` lines of a factor."""
     factor = _stack(factor)
