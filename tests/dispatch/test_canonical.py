@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given, strategies as st
 
 import anyblas
-from tests.support.plans import H100, SMALL_GPU, Recorder, planned_as
+from anyblas._families.common.sizes import pack_length
+from anyblas._families.gemm.narrow import narrow_product
+from tests.support.plans import H100, SMALL_GPU, Recorder, planned_as, planning_with
 from tests.support.reference import B, C, D, H, S, assert_equal, exact, over_types
 from tests.support.stage import Layout
 
@@ -91,11 +93,15 @@ def test_narrow_products(stage, dtype, m, n, k):
         assert_equal(anyblas.to_host(result), 2 * exact(a[..., :1]) @ exact(b[:, :1]).conj() + c)
 
 
+def in_runs(epilogue, factors, target, *_):
+    return [narrow_product(epilogue, factors.a, factors.b, target, pack_length(epilogue.out.dtype))]
+
+
 @over_types(S, H, C)
 @pytest.mark.parametrize(("m", "n", "k"), [(301, 64, 3), (13, 200, 12), (67, 16, 1)])
 def test_shallow_products_whose_rows_are_whole_packs(stage, dtype, m, n, k):
     a, b, c = (stage.integers(dtype, 2, *shape, most=2) for shape in ((m, k), (k, n), (m, n)))
-    with planned_as(SMALL_GPU, "opencl") if stage.kit.device == "opencl" else nullcontext():
+    with planning_with("gemm.planner._untiled_product", in_runs):
         factors, out = [stage.put(each, Layout(shift=1)) for each in (a, b)], stage.put(c)
         result = anyblas.gemm(*factors, out, alpha=2, beta=-1, out=out)
         assert_equal(stage.collect(result, out), 2 * exact(a) @ exact(b) - c)
@@ -129,6 +135,7 @@ def test_equivalent_calls_get_one_plan():
         (((262_144, 8, 8), (8, 8)), "gemm_points"),
         (((100, 8, 5), (100, 5, 3)), "gemm_narrow"),
         (((1_000_000, 3), (3, 64)), "gemm_narrow"),
+        (((1_000_000, 8), (8, 24)), "gemm_narrow"),
         (((262_144, 8, 8), (262_144, 8, 8)), "gemm_small"),
         (((100_000, 3, 100), (100_000, 100, 3)), "gemm_small"),
         (((100_000, 1, 20), (100_000, 20, 1)), "gemv_rows"),

@@ -1,7 +1,7 @@
 """Every tuned tile gives exact products at sizes around its own, whichever the planner prefers."""
 
 from contextlib import contextmanager
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from itertools import product
 
 import numpy as np
@@ -45,12 +45,14 @@ def over_tiles(*dtypes, kernel=Tile):
 
 
 @contextmanager
-def only_this(tile, reuse=0):
+def only_this(tile, reuse=0, width=None):
     """Factors that are not aligned are copied, if each element is used `reuse` times."""
 
     def choose(tiles, *problem):
         assert astuple(tile) in map(astuple, tiles) or isinstance(tile, PortableTile | CpuTile)
-        return best_tiling([tile], *problem)
+        tiling = best_tiling([tile], *problem)
+        columns = width and -(-problem[0].n // width)
+        return replace(tiling, width=width, column_tiles=columns) if width else tiling
 
     with (
         planning_with("gemm.planner.best_tiling", choose),
@@ -106,6 +108,28 @@ def test_tile_on_lines_that_start_anywhere(kind, tile, transposes, odd):
             assert_equal(stage.get(result), exact(dense) @ exact(a[:, :3]))
         if dtype.kind == "f" and m == n:
             assert_equal(stage.get(anyblas.syrk(stage.put(a))), exact(a) @ exact(a).T)
+
+
+@over_tiles(H, S, np.dtype(np.int8), kernel=WgmmaTile)
+@pytest.mark.parametrize("narrower", [16, 32, 48])
+def test_tile_at_each_width(kind, tile, transposes, narrower):
+    dtype, width = tile.dtype, tile.size[1] - narrower
+    problems = (
+        (3 * width + 16, 300, PACKED),
+        (2 * width + 5, 40, Layout(shift=1)),
+        (9, 4000, PACKED),
+    )
+    with only_this(tile, width=width):
+        for (n, k, layout), trans in product(problems, "NT"):
+            stage, m = Stage(open_kit(kind)), tile.height + 3
+            a, b = stage.integers(dtype, m, k, most=1), stage.integers(dtype, k, n, most=1)
+            c = stage.integers(product_types(dtype)[0], m, n)
+            factors = stage.put(a, PACKED), stage.put(op(b, trans), PACKED)
+            options = {"trans_b": trans, "precision": tile.precision}
+            out = stage.out(c.dtype, c.shape, layout)
+            for added, beta in ((c, 0), (c, 2), (c[0], 3)):
+                anyblas.gemm(*factors, stage.put(added, layout), beta=beta, **options, out=out)
+                assert_equal(stage.collect(out, out), exact(a) @ exact(b) + beta * exact(added))
 
 
 @over_tiles(H, kernel=WgmmaTile)

@@ -90,7 +90,7 @@ def CLBlastOverrideParameters(
         if kernel_name == "gemm_tiled":  # These kernels would otherwise take its products.
             _tuning.OVERRIDES[key, "gemm_cpu", dtype] = {"tiles": []}
             for section in ("gemm_narrow", "gemm_deep"):
-                _tuning.OVERRIDES[key, section, dtype] = {"largest": 0}
+                _tuning.OVERRIDES[key, section, dtype] = {"largest": 0, "shallow": 0}
         forget_memos()
 
 

@@ -91,12 +91,15 @@ class Lines(NamedTuple):
     along_depth: bool
     is_contiguous: bool
     is_packed: bool
+    #: The bytes from one line to the next.
+    pitch: int
 
 
 def lines_of(factor: Operand) -> Lines:
     along_depth = is_along_depth(factor)
     axis = -1 if along_depth else -2
-    return Lines(along_depth, factor.is_contiguous(axis), factor.is_packed(axis))
+    pitch = factor.strides[-3 - axis]
+    return Lines(along_depth, factor.is_contiguous(axis), factor.is_packed(axis), pitch)
 
 
 def is_along_depth(factor: Operand) -> bool:

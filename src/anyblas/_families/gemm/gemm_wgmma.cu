@@ -6,6 +6,9 @@
 // each fetches a part of their common panel of b for all. The feeder's three idle warps mask a
 // triangular factor's panels while those wait in the ring.
 //
+// So that the last wave of tiles fills the device, those of a plain product have a `width` of
+// their own, which may leave out part of their last 64 columns.
+//
 // With two PARTS, the operands come from split_tf32.cu, and a stage holds a high and a low panel of
 // each. Factors of float8 come with scales, and b's type is B_INPUT.
 
@@ -34,7 +37,7 @@ constexpr int BOXES_START = STAGES * STAGE_BYTES;
 constexpr int BARRIERS_START = BOXES_START + MULTIPLIERS * BOXES * BOX_BYTES;
 static_assert(TILE_K == PARTS * LINE && GROUP_SIZE == 32 * MULTIPLIERS + 128, "as planned");
 static_assert(BARRIERS_START + 24 * STAGES <= LOCAL_BYTES, "all must fit");
-static_assert(TILE_N % (64 * CLUSTER) == 0, "each group fetches whole boxes");
+static_assert(TILE_N % 64 == 0 && CLUSTER <= 2, "each group fetches whole periods of the swizzle");
 
 // A place in the ring. Each stage has barriers for being full, ready to multiply, and empty.
 struct Ring {
@@ -52,26 +55,30 @@ struct Ring {
     }
 };
 
+// The part of a panel of `width` that the group of that rank fetches for all GROUPS.
 template <bool ALONG_DEPTH, int OUTER, int GROUPS>
-DEVICE void fetch_panel(uint to, const TensorMap &map, int outer, int depth, int item,
-                        uint barrier) {
+DEVICE void fetch_panel(uint to, const TensorMap &map, int outer, int width, int depth, int item,
+                        int rank, uint barrier) {
+    const int line = rank * ((ALONG_DEPTH ? width : LINE) / GROUPS);
     if constexpr (ALONG_DEPTH) {
-        load_box<GROUPS>(to, map, depth, outer, item, barrier);
+        load_box<GROUPS>(to + 128 * line, map, depth, outer + line, item, barrier);
     } else {
 #pragma unroll
         for (int i = 0; i < OUTER / 64; i++)
-            load_box<GROUPS>(to + i * SQUARE_BYTES, map, outer + 64 * i, depth, item, barrier);
+            load_box<GROUPS>(to + i * SQUARE_BYTES + 128 * line, map, outer + 64 * i, depth + line,
+                             item, barrier);
     }
 }
 
+template <int WIDTH>
 DEVICE void multiply_panels(Sums &sums, uint a_panel, uint b_panel, bool adds) {
     const uint64 a = describe_panel(a_panel, SQUARE_BYTES),
                  b = describe_panel(b_panel, SQUARE_BYTES);
     // A quarter of the depth is 32 bytes along each line, or 16 lines. Descriptors count 16 bytes.
 #pragma unroll
     for (int step = 0; step < 4; step++)
-        start_product(sums, a + step * (A_ALONG_DEPTH ? 2 : 128),
-                      b + step * (B_ALONG_DEPTH ? 2 : 128), adds || step > 0);
+        start_product<WIDTH>(sums, a + step * (A_ALONG_DEPTH ? 2 : 128),
+                             b + step * (B_ALONG_DEPTH ? 2 : 128), adds || step > 0);
 }
 
 // A thread takes whole lines. Line l holds its pack p at place p ^ l % 8.
@@ -117,9 +124,7 @@ DEVICE void release(uint empty) {
     if (CLUSTER > 1 && lane < CLUSTER) arrive_in(lane, empty);
 }
 
-DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
-#pragma unroll
-    for (int i = 0; i < TILE_N / 2; i++) sums[i] = 0;
+template <int WIDTH> DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
     if constexpr (PARTS == 1 && !IS_FLOAT8) {
         // One stage's products run while the next are issued, so each is released a step late.
         uint previous = 0;
@@ -127,7 +132,7 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
         for (int step = 0; step < steps; step++, ring.advance()) {
             await_phase(ring.ready(), ring.lap);
             begin_products();
-            multiply_panels(sums, ring.a_panel(0) + a_offset, ring.b_panel(0), true);
+            multiply_panels<WIDTH>(sums, ring.a_panel(0) + a_offset, ring.b_panel(0), true);
             commit_products();
             await_products<1>(sums);
             if (step > 0) release(previous);
@@ -142,17 +147,18 @@ DEVICE void multiply_tile(Sums &sums, Ring &ring, int steps, uint a_offset) {
 #pragma unroll 1
         for (int step = 0; step < steps; step++, ring.advance()) {
             await_phase(ring.ready(), ring.lap);
+            auto multiply = [&](int a_part, int b_part, bool adds) {
+                multiply_panels<WIDTH>(stage_sums, ring.a_panel(a_part) + a_offset,
+                                       ring.b_panel(b_part), adds);
+            };
             begin_products();
-            if constexpr (PARTS == 2) {
-                multiply_panels(stage_sums, ring.a_panel(1) + a_offset, ring.b_panel(0), false);
-                multiply_panels(stage_sums, ring.a_panel(0) + a_offset, ring.b_panel(1), true);
-            }
-            multiply_panels(stage_sums, ring.a_panel(0) + a_offset, ring.b_panel(0), PARTS == 2);
+            if constexpr (PARTS == 2) multiply(1, 0, false), multiply(0, 1, true);
+            multiply(0, 0, PARTS == 2);
             commit_products();
             await_products<0>(stage_sums);
             release(ring.empty());
 #pragma unroll
-            for (int i = 0; i < TILE_N / 2; i++) sums[i] += stage_sums[i];
+            for (int i = 0; i < WIDTH / 2; i++) sums[i] += stage_sums[i];
         }
     }
 }
@@ -200,7 +206,8 @@ KERNEL IN_CLUSTERS
 void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
                 const __grid_constant__ TensorMap b_map, const __grid_constant__ TensorMap out_map,
                 const __grid_constant__ TensorMap turned_map,
-                EPILOGUE_PARAMETERS, GemmWork work, Triangle triangle, int64 fetched_lines,
+                EPILOGUE_PARAMETERS, GemmWork work, Triangle triangle,
+                int64 tile_width, int64 fetched_lines,
                 int64 a_items, int64 b_items, int64 has_out_map BIN_PARAMETERS SCALE_PARAMETERS) {
     uchar *memory = dynamic_shared_memory();
     Ring ring = {shared_address(memory)};
@@ -218,6 +225,7 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
     else __syncthreads();
     const int64 first_task = enter_group(first_group) / CLUSTER;
     const int64 tasks = task_count(work, extent, batch);
+    const int width = TRIANGLE ? TILE_N : tile_width, columns = extent.columns;
 
 #if BINS
     Bin bin = first_bin();
@@ -233,7 +241,8 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
             if (task.row >= bin.size) continue;
             task.row += bin.start, extent.rows = bin.start + bin.size;
 #endif
-            task.row += rank * TILE_M;
+            task.row += rank * TILE_M, task.column = (uint)task.column / TILE_N * width;
+            if (!TRIANGLE) extent.columns = min((int)task.column + width, columns);
             const bool skips = is_zero(read_scalar(alphas, alpha_scalar, batch, task.item));
             visit(task, skips ? 0 : ((int)task.depth + TILE_K - 1) / TILE_K);
         }
@@ -243,8 +252,6 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
         if (MULTIPLIERS > 4) shrink_registers<56>();
         if (threadIdx.x == 32 * MULTIPLIERS)
             for_each_task([&](const Task &task, int steps) {
-                constexpr int SHARE = TILE_N / CLUSTER;
-                const int row = task.row, column = task.column + rank * SHARE;
                 const int a_item = task.item * a_items, b_item = b_item_of(task) * b_items;
 #pragma unroll 1
                 for (int depth = task.begin; steps > 0; steps--, ring.advance()) {
@@ -252,11 +259,11 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
                     arrive_expecting(ring.full(), PARTS * 128 * fetched_lines);
 #pragma unroll
                     for (int part = 0; part < PARTS; part++, depth += LINE) {
-                        fetch_panel<A_ALONG_DEPTH, TILE_M, 1>(ring.a_panel(part), a_map, row, depth,
-                                                              a_item, ring.full());
-                        fetch_panel<B_ALONG_DEPTH, SHARE, CLUSTER>(
-                            ring.b_panel(part) + rank * SHARE * 128, b_map, column, depth, b_item,
-                            ring.full());
+                        fetch_panel<A_ALONG_DEPTH, TILE_M, 1>(ring.a_panel(part), a_map, task.row,
+                                                              TILE_M, depth, a_item, 0, ring.full());
+                        fetch_panel<B_ALONG_DEPTH, TILE_N, CLUSTER>(ring.b_panel(part), b_map,
+                                                                    task.column, width, depth,
+                                                                    b_item, rank, ring.full());
                     }
                 }
             });
@@ -267,8 +274,8 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
     } else {
         if (MULTIPLIERS > 4) grow_registers<224>();
         if (threadIdx.x == 0 && has_out_map) prefetch_map(out_map);
-        BoxWriter writer = {out_map, turned_map, extent, has_out_map != 0,
-                               memory + BOXES_START + warp * BOXES * BOX_BYTES};
+        BoxWriter writer = {out_map, turned_map, extent, columns, has_out_map != 0,
+                            memory + BOXES_START + warp * BOXES * BOX_BYTES};
         for_each_task([&](const Task &task, int steps) {
             // One warp group has registers to spare, and reads these while its panels arrive.
             auto opened = [&] { return open_epilogue(EPILOGUE_ARGUMENTS, task.item, task.slice); };
@@ -282,8 +289,10 @@ void gemm_wgmma(LAUNCH_PARAMETERS, const __grid_constant__ TensorMap a_map,
             const SumScales scales(extent, task.row + 16 * warp, task.column,
                                    SCALES_OF(row, task.item), SCALES_OF(column, task.item));
 #endif
-            Sums sums;
-            multiply_tile(sums, ring, steps, warp / 4 * SQUARE_BYTES);
+            Sums sums = {};
+#define MULTIPLY_AT(n) \
+    if (width == n) multiply_tile<n>(sums, ring, steps, warp / 4 * SQUARE_BYTES); else
+            EACH_WIDTH(MULTIPLY_AT) __builtin_unreachable();
 #ifdef B_INPUT
             if (steps > 0) scales.apply(sums);
 #endif

@@ -10,7 +10,7 @@ from anyblas._families.common.epilogue import Epilogue
 from anyblas._families.gemm.factors import Bins, Cut, Factors, Lines, Triangular
 from anyblas._families.gemm.tiles import Tile, Variant, WgmmaTile
 from anyblas._families.gemm.tilings import Tiling
-from anyblas._families.gemm.tma import factor_map, fetched_lines, result_map
+from anyblas._families.gemm.tma import factor_map, panel_lines, result_map
 
 #: With this many waves of groups, it does not matter how the first are spread.
 _EARLY_WAVES = 4
@@ -52,7 +52,7 @@ def launch_of(
     arguments["triangle"] = factors.triangle(max(1, target.units // tile.cluster))
     if isinstance(tile, WgmmaTile):  # Its groups stay on their units, and take task after task.
         groups = min(groups, target.units * tile.resident // tile.cluster * tile.cluster)
-        arguments = _with_tensor_maps(arguments, tile, epilogue, factors, lines)
+        arguments = _with_tensor_maps(arguments, tiling, epilogue, factors, lines)
     else:
         first_b = b if b.rank == a.rank else b.first_along(-3)
         arguments["a"], arguments["b"] = batch.memory(a), batch.memory(first_b)
@@ -90,16 +90,14 @@ def _extras(tile: Tile, epilogue: Epilogue, factors: Factors) -> tuple[Arguments
 
 def _with_tensor_maps(
     arguments: Arguments,
-    tile: Tile,
+    tiling: Tiling,
     epilogue: Epilogue,
     factors: Factors,
     lines: tuple[Lines, Lines],
 ) -> Arguments:
-    rounds = tile.precision == "tf32"
-    rows = fetched_lines(factors.a, lines[0], tile.size[0])
-    columns = fetched_lines(factors.b, lines[1], tile.size[1] // tile.cluster)
-    a_map = factor_map(factors.a, lines[0], rows, rounds)
-    b_map = factor_map(factors.b, lines[1], columns, rounds)
+    tile, rounds = tiling.tile, tiling.tile.precision == "tf32"
+    a_panel, b_panel = (lines[0], tile.size[0], 1), (lines[1], tiling.width, tile.cluster)
+    a_map, b_map = factor_map(factors.a, *a_panel, rounds), factor_map(factors.b, *b_panel, rounds)
     out_map = turned_map = result_map(epilogue)
     if out_map and epilogue.mirrored:
         turned_map = out_map._replace(box=out_map.box[::-1])
@@ -109,7 +107,8 @@ def _with_tensor_maps(
         "out_map": out_map or a_map,
         "turned_map": turned_map or a_map,
         **arguments,
-        "fetched_lines": rows + columns * tile.cluster,
+        "tile_width": tiling.width,
+        "fetched_lines": panel_lines(a_map, *a_panel) + panel_lines(b_map, *b_panel),
         "a_items": a_map.sizes[2] > 1,
         "b_items": b_map.sizes[2] > 1,
         "has_out_map": out_map is not None,

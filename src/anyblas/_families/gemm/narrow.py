@@ -9,6 +9,11 @@ from anyblas._core.types import DType
 from anyblas._families.common.epilogue import Epilogue
 from anyblas._families.common.sizes import ceil_div, fitted_group_size, pack_length
 
+#: With fewer results for each unit, a thread's reads in turn take longer than a tile's at once.
+_BUSY_RESULTS = 1 << 14
+#: A result that is no wider wastes half of a tile, so twice the depth counts as shallow.
+_HALF_A_TILE = 32
+
 
 def is_narrow(rows: int, columns: int, depth: int, dtype: DType, target: Target) -> bool:
     largest = _tuning.parameters(target, dtype, "gemm_narrow")["largest"]
@@ -16,11 +21,13 @@ def is_narrow(rows: int, columns: int, depth: int, dtype: DType, target: Target)
 
 
 def shallow_product(epilogue: Epilogue, a: Operand, b: Operand, target: Target) -> Launch | None:
-    """The launch for a product of any width, if it is shallow and its rows are whole packs."""
-    out, c, run = epilogue.out, epilogue.c, pack_length(epilogue.out.dtype)
-    if not is_narrow(1, 1, a.shape[-1], a.dtype, target) or out.shape[-1] % run:
+    """The launch for a large product, if it is shallow and its rows are whole packs."""
+    tuning, out, c = _tuning.parameters(target, a.dtype, "gemm_narrow"), epilogue.out, epilogue.c
+    deepest = tuning["shallow"] * (2 if min(out.shape[-2:]) <= _HALF_A_TILE else 1)
+    if not 0 < a.shape[-1] <= deepest or out.size < _BUSY_RESULTS * target.units:
         return None
-    is_packed = out.is_packed(-1) and (c is None or c.is_packed(-1))
+    run = pack_length(out.dtype)
+    is_packed = out.is_packed(-1) and (c is None or c.is_packed(-1)) and not out.shape[-1] % run
     return narrow_product(epilogue, a, b, target, run) if is_packed else None
 
 
@@ -29,8 +36,9 @@ def narrow_product(
 ) -> Launch:
     batch, (rows, columns) = epilogue.batch, epilogue.out.shape[-2:]
     tuning = _tuning.parameters(target, a.dtype, "gemm_narrow")
-    size, row_step = fitted_group_size(tuning, target), ceil_div(rows, tuning["rows"])
-    constants = {"GROUP_SIZE": size, "ROWS": tuning["rows"], "RUN": run}
+    size, own_rows = fitted_group_size(tuning, target), tuning["runs" if run > 1 else "rows"]
+    row_step = ceil_div(rows, own_rows)
+    constants = {"GROUP_SIZE": size, "ROWS": own_rows, "RUN": run}
     kernel = batch.kernel("gemm/gemm_narrow.cl", None, OUTPUT=epilogue.out.dtype, **constants)
     arguments: Arguments = {
         **epilogue.arguments,

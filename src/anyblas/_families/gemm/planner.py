@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import inf
+from math import gcd, inf
 
 from anyblas._core.arguments import Batch
 from anyblas._core.batch import collapse_batch
-from anyblas._core.operand import Operand
+from anyblas._core.operand import PACK_BYTES, Operand
 from anyblas._core.plan import Launch
 from anyblas._core.target import Target
 from anyblas._core.workspace import Workspace
@@ -109,7 +109,8 @@ def plan_tiles(
     room = min(room, (workspace.segment_bytes or inf) * _SEGMENT_SHARE)
     (m, k), n = factors.a.shape[-2:], factors.b.shape[-2]
     place = Triangular.NOWHERE if factors.mirrored or factors.is_trapezoid else factors.place
-    sizes = Sizes(epilogue.batch.count, m, n, k, epilogue.out.dtype, place, room)
+    count, is_plain = epilogue.batch.count, factors.place is Triangular.NOWHERE
+    sizes = Sizes(count, m, n, k, epilogue.out.dtype, place, room, may_narrow=is_plain)
     tiling = tiling_of(tiles, sizes, lines, target)
     sliced, summing = epilogue.sliced(tiling.slices, target, workspace, adds_mirror=adds_mirror)
     # A tensor-core kernel is compiled for the result's type, sliced or not. See partials.cuh.
@@ -125,6 +126,9 @@ def tiling_of(
         along_depth = lines[0].along_depth, lines[1].along_depth
         tiles = as_resident((*tiles,), along_depth, slowdown > 1, target)
         sizes = sizes if slowdown == 1 else replace(sizes, slowdown=slowdown)
+    if isinstance(tiles[0], WgmmaTile):
+        a, b = (max(gcd(each.pitch, Workspace.LINE_BYTES), PACK_BYTES) for each in lines)
+        sizes = replace(sizes, alignments=(a, b), b_along_depth=lines[1].along_depth)
     return best_tiling(tiles, sizes, target)
 
 

@@ -25,6 +25,8 @@ _ANY_LAYOUT = [(a, b) for a in (True, False) for b in (True, False)]
 _PRECISE_DEPTH, _COARSE_DEPTH = 1 << 11, 1 << 16
 #: The section that holds the rates which `anyblas tune` has measured.
 RATES = "gemm_rates"
+#: A tile's width may vary in such steps. Each of its rows costs as much as so many columns.
+WIDTH_STEP, _COLUMNS_PER_ROW = 16, 2
 #: The local memory that CUDA takes from each group.
 _RESERVED_BYTES = 1024
 
@@ -115,6 +117,16 @@ class Tile(ABC):
     def height(self) -> int:
         """The rows of a task, which a cluster's groups share."""
         return self.size[0] * self.cluster
+
+    @cached_property
+    def narrowest(self) -> int:
+        """The fewest columns that its kernel can give a tile of a plain product."""
+        return self.size[1]
+
+    def share_at(self, width: int) -> float:
+        """The share of its main loop's time that is left at that width."""
+        fixed = _COLUMNS_PER_ROW * self.size[0]
+        return (fixed + width) / (fixed + self.size[1])
 
     @cached_property
     @abstractmethod
@@ -298,6 +310,10 @@ class WgmmaTile(TensorCoreTile):
         is_countable = max(a.shape + b.shape) < 1 << 29 and product.out.size < 1 << 36
         can_fetch = all(lines.is_packed and can_map(x, lines) for x, lines in product.in_place)
         return tiles if is_countable and can_fetch else ()
+
+    @cached_property
+    def narrowest(self) -> int:
+        return self.size[1] - 3 * WIDTH_STEP
 
     @cached_property
     def group_size(self) -> int:

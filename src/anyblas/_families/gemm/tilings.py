@@ -1,7 +1,7 @@
 """How a matrix product is cut into tasks, as chosen by a model of its time."""
 
 from collections.abc import Sequence
-from math import ceil, inf
+from math import ceil, gcd, inf
 
 from anyblas._core.memos import memo
 from anyblas._core.records import record
@@ -9,7 +9,7 @@ from anyblas._core.target import Target
 from anyblas._core.types import DType, accumulator_of
 from anyblas._families.common.sizes import ceil_div, round_up
 from anyblas._families.gemm.factors import Triangular
-from anyblas._families.gemm.tiles import Tile
+from anyblas._families.gemm.tiles import WIDTH_STEP, Tile, WgmmaTile
 
 #: Slices are no deeper than this, so that kernels can count their depth in 32 bits.
 _DEEPEST_SLICE = 1 << 30
@@ -18,6 +18,9 @@ _ACCURACY_SHARE = 1 / 8
 #: What a further launch costs, and the bytes that each unit moves in a nanosecond.
 LAUNCH_NS = 3000
 MEMORY_RATE, _CACHE_RATE = 22, 30
+#: The same for TMA, whose reads the cache often serves to several units at once. A line that starts
+#: on a multiple of fewer bytes costs so many times as much.
+_FETCHING_RATE, _LINE_COSTS = 105, {128: 1, 64: 1.5, 32: 1.7, 16: 2.6}
 #: The most tiles down a band. See gemm.h.
 _WIDEST_BAND = 8
 #: A triangular factor has at least this many bands, so that its tasks are nearly sorted by depth.
@@ -44,6 +47,11 @@ class Sizes:
     room: float = inf
     #: How many times as long the main loop takes, for the way in which the factors lie.
     slowdown: float = 1
+    #: For TMA: the bytes on whose multiples each factor's lines start, from 16 to 128.
+    alignments: tuple[int, int] = (128, 128)
+    b_along_depth: bool = True
+    #: Whether a tile may have less than its full width.
+    may_narrow: bool = False
 
 
 @record
@@ -51,6 +59,8 @@ class Tiling:
     """A tile, and how a batch of products is cut up for it. A cluster's tiles count as one."""
 
     tile: Tile
+    #: The columns of each tile.
+    width: int
     #: Those of a triangular result are folded into a rectangle.
     row_tiles: int
     column_tiles: int
@@ -119,9 +129,9 @@ class _Model:
 
     def least_time(self, tile: Tile) -> float:
         """What no slicing of this tile can beat."""
-        _, _, groups, share = self._grid(tile)
+        _, _, groups, share = self._grid(tile, tile.size[1])
         load, startup = groups * share / self._units, tile.startup
-        step = self._depth * self._sizes.slowdown * tile.step
+        step = self._depth * self._sizes.slowdown * tile.step * tile.share_at(tile.narrowest)
         if load >= tile.resident:
             whole = load * (step + startup / tile.resident)
         else:
@@ -132,10 +142,12 @@ class _Model:
     def best_for(self, tile: Tile, to_beat: float = inf) -> Tiling:
         """Slicings that must take longer than `to_beat` are passed over."""
         sizes, k, units = self._sizes, self._depth, self._units
-        row_tiles, column_tiles, groups, share = self._grid(tile)
+        _, _, groups, share = self._grid(tile, tile.size[1])
         fewest = _fewest_slices(tile, sizes, self._slice_bytes)
-        most, best, step = sizes.room / self._slice_bytes, (inf, 0, 0), tile.size[2]
-        evenly_shared = groups * share / units * k * sizes.slowdown * tile.step + tile.startup
+        most, step = sizes.room / self._slice_bytes, tile.size[2]
+        best = inf, tile.size[1], 0, 0
+        least_step = sizes.slowdown * tile.step * tile.share_at(tile.narrowest)
+        evenly_shared = groups * share / units * k * least_step + tile.startup
         # No slicing, or as much as gives each unit a whole number of groups.
         tried = 0
         for load in range(2 * tile.resident + 2):
@@ -151,17 +163,47 @@ class _Model:
             # Slices that miss a triangular factor are done at once.
             busy_slices = 1 + (slices - 1) * share
             mean_depth = ceil(slice_depth * slices * share / busy_slices)
-            time = tile.nanoseconds(ceil(groups * busy_slices / units), mean_depth * sizes.slowdown)
-            time = self._beside_memory(max(time, tile.nanoseconds(1, slice_depth * sizes.slowdown)))
+            width, pace = self._width_and_pace(tile, groups * busy_slices)
+            time = tile.nanoseconds(ceil(groups * busy_slices / units), mean_depth * pace)
+            time = self._beside_memory(max(time, tile.nanoseconds(1, slice_depth * pace)))
             if time + summing < best[0]:
-                best = time + summing, slices, slice_depth
+                best = time + summing, width, slices, slice_depth
+        time, width, slices, slice_depth = best
+        row_tiles, column_tiles, _, _ = self._grid(tile, width)
         band = self._band(row_tiles, column_tiles)
-        return Tiling(tile, row_tiles, column_tiles, band, best[1], best[2], best[0])
+        return Tiling(tile, width, row_tiles, column_tiles, band, slices, slice_depth, time)
 
-    def _grid(self, tile: Tile) -> tuple[int, int, int, float]:
+    def _width_and_pace(self, tile: Tile, groups: float) -> tuple[int, float]:
+        """The best width for that many tiles, and how many times as long their main loop takes."""
+        sizes, full = self._sizes, tile.size[1]
+        if not isinstance(tile, WgmmaTile):
+            return full, sizes.slowdown
+        # The share of the units that each column of tiles keeps busy, over all the waves.
+        columns = ceil_div(sizes.n, full)
+        column_share = groups / columns / round_up(ceil(groups), self._units)
+
+        def pace_at(width: int) -> float:
+            fetching = ceil_div(sizes.n, width) * column_share * self._fetching_time(tile, width)
+            return max(tile.share_at(width), fetching / tile.step)
+
+        filling = round_up(ceil_div(sizes.n, max(int(1 / column_share), columns)), WIDTH_STEP)
+        width = max(filling, tile.narrowest) if sizes.may_narrow else full
+        pace, full_pace = pace_at(width), pace_at(full)
+        return (width, pace) if pace < full_pace else (full, full_pace)
+
+    def _fetching_time(self, tile: Tile, width: int) -> float:
+        """That in which the cache gives TMA a unit of a tile's depth, if every unit asks."""
+        sizes, (a, b) = self._sizes, self._sizes.alignments
+        rows, columns = min(tile.size[0], sizes.m), min(width, sizes.n)
+        if not sizes.b_along_depth:  # It comes in whole squares, from wherever the tile starts.
+            columns, b = tile.size[1], gcd(b, width * self._itemsize)
+        lines = rows * _LINE_COSTS[a] + columns / tile.cluster * _LINE_COSTS[b]
+        return lines * self._itemsize / _FETCHING_RATE
+
+    def _grid(self, tile: Tile, width: int) -> tuple[int, int, int, float]:
         """Tiles down and across, the groups of a slice, and the mean share of depth in each."""
         sizes, share = self._sizes, 1.0
-        row_tiles, column_tiles = -(-sizes.m // tile.height), -(-sizes.n // tile.size[1])
+        row_tiles, column_tiles = -(-sizes.m // tile.height), -(-sizes.n // width)
         if self._is_whole:
             pass
         elif sizes.triangle is Triangular.RESULT:

@@ -9,6 +9,8 @@ from anyblas._families.gemm.factors import Lines
 #: TMA counts elements in 32 bits, with room for a tile past the end, and bytes in 40.
 _LONGEST_AXIS, _LONGEST_STRIDE = 1 << 30, 1 << 40
 _BOX_BYTES = 128
+#: Where lines lie along the outer axis, a panel is made of squares of this order.
+_SQUARE = 64
 
 
 def _axes(shape: Shape, strides: Shape, itemsize: int) -> tuple[Shape, tuple[int, int]] | None:
@@ -43,17 +45,21 @@ def can_map(factor: Operand, lines: Lines) -> bool:
     return not factor.table and _axes(rows.shape, rows.strides, factor.dtype.itemsize) is not None
 
 
-def fetched_lines(factor: Operand, lines: Lines, outer: int) -> int:
-    """TMA is slower to fill lines past the end than to fetch them, and their sums are not used."""
-    return min(outer, factor.shape[-2]) if lines.along_depth else outer
-
-
-def factor_map(factor: Operand, lines: Lines, outer: int, rounds: bool) -> TensorMap:
-    """The map through which gemm_wgmma.cu fetches `outer` lines of a factor."""
+def factor_map(factor: Operand, lines: Lines, outer: int, groups: int, rounds: bool) -> TensorMap:
+    """The map through which so many groups share the fetching of a panel that is `outer` wide."""
     factor = _stack(factor)
-    found = _map(factor, outer, rounds) if lines.along_depth else _map(factor.transposed(), 64)
+    if lines.along_depth:
+        # TMA is slower to fill lines past the end than to fetch them, and their sums are not used.
+        found = _map(factor, min(outer // groups, factor.shape[-2]), rounds)
+    else:
+        found = _map(factor.transposed(), _SQUARE // groups)
     assert found
     return found
+
+
+def panel_lines(tensor: TensorMap, lines: Lines, outer: int, groups: int) -> int:
+    """How many lines such a panel gets."""
+    return tensor.box[1] * groups if lines.along_depth else round_up(outer, _SQUARE)
 
 
 def result_map(epilogue: Epilogue) -> TensorMap | None:

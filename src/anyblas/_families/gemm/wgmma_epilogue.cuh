@@ -47,11 +47,12 @@ template <bool TURNED> struct Box {
         const int lane = threadIdx.x % 32, rows = extent.rows - row,
                   columns = extent.columns - column;
         matrix += row * strides[0] + column * strides[1];
-        if (extent.packed && columns >= LINE && is_inside()) {
+        if (extent.packed && (columns >= LINE || columns % RUN == 0) && is_inside()) {
 #pragma unroll
             for (int first = 0; first < LINES * LINE; first += 32 * RUN) {
                 const int i = first / LINE + lane * RUN / LINE, j = lane * RUN % LINE;
-                if (i < rows) visit((uint4 *)at(i, j), (uint4 *)(matrix + i * strides[0] + j));
+                if (i < rows && j < columns)
+                    visit((uint4 *)at(i, j), (uint4 *)(matrix + i * strides[0] + j));
             }
         } else {
 #pragma unroll 8
@@ -162,6 +163,7 @@ DEVICE void add_bias(Sums &sums, Epilogue &epilogue, const Columns<output> &bias
 struct BoxWriter {
     const TensorMap &map, &turned_map;
     const Extent &extent;
+    int columns;  // Those of the matrix. The extent's end with the tile.
     bool has_maps;
     uchar *boxes;  // BOXES of them, used in turn.
     int turn = 0;
@@ -176,6 +178,11 @@ struct BoxWriter {
 #pragma unroll
         for (int first = 0; first < TILE_N; first += BOX_COLUMNS)
             send<true>(epilogue, item, column + first, row, uplo, sums, first);
+    }
+
+    __device__ bool takes_sectors(const Epilogue &epilogue) const {
+        return sizeof(output) == 2 && TRIANGLE != IN_RESULT && !has_maps &&
+               epilogue.out_strides[1] == 1;
     }
 
     // One box, which has the sums from the tile's column `first`.
@@ -204,17 +211,17 @@ struct BoxWriter {
 
         publish_shared_memory();
         __syncwarp();
+        // A map goes on into the next tile, and into the next bin.
+        const int end = extent.columns - column;
+        bool is_inside = box.is_inside() && (end >= box.LINE || extent.columns == columns);
 #if BINS
-        const bool is_inside = row + 16 <= extent.rows;  // The map goes on into the next bin.
-#else
-        const bool is_inside = box.is_inside();
+        is_inside &= row + 16 <= extent.rows;
 #endif
         if (has_maps && is_inside) {
             if (leads)
                 store_box(TURNED ? turned_map : map, column, row, item, shared_address(box.memory));
-        } else if (sizeof(output) == 2 && TRIANGLE != IN_RESULT && epilogue.out_strides[1] == 1) {
-            box.store_sectors(epilogue, earlier, -first,
-                              min(TILE_N - first, (int)extent.columns - column));
+        } else if (takes_sectors(epilogue)) {
+            box.store_sectors(epilogue, earlier, -first, min(TILE_N - first, end));
         } else {
             box.pair_with(epilogue.out, epilogue.out_strides,
                           [](auto *near, auto *far) { store_by_thread(far, *near); });
