@@ -13,7 +13,9 @@ _ALIGNMENT = 64
 _TYPES, _TF32 = {1: 0, 2: 1, 4: 2}, 11
 #: A box's lines are swizzled over their whole length, here in bytes.
 _SWIZZLES = {32: 1, 64: 2, 128: 3}
-_NOT_INTERLEAVED, _PROMOTE_256, _FILL_ZEROS = 0, 3, 0
+_NOT_INTERLEAVED, _FILL_ZEROS = 0, 0
+#: How many bytes the cache fetches at a time. The larger slows lines that straddle its own.
+_PROMOTE_128, _PROMOTE_256 = 2, 3
 _UNIT_STEPS = struct.pack("=3I", 1, 1, 1)
 _Room = ctypes.c_char * (TENSOR_MAP_BYTES + _ALIGNMENT)
 
@@ -25,7 +27,8 @@ def encoded(tensor: TensorMap, address: int, context: Context) -> bytes:
     layout = struct.pack("=3Q", *tensor.sizes), struct.pack("=2Q", *tensor.strides)
     box = struct.pack("=3I", *tensor.box, 1), _UNIT_STEPS
     swizzle = _SWIZZLES[tensor.box[0] * tensor.itemsize]
-    options = _NOT_INTERLEAVED, swizzle, _PROMOTE_256, _FILL_ZEROS
+    promotion = _PROMOTE_128 if tensor.strides[0] % 128 else _PROMOTE_256
+    options = _NOT_INTERLEAVED, swizzle, promotion, _FILL_ZEROS
     room, first = _Room(), ctypes.c_void_p(address + tensor.offset)
     start = -ctypes.addressof(room) % _ALIGNMENT
     arguments = ctypes.byref(room, start), kind, 3, first, *layout, *box, *options

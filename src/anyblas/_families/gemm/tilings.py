@@ -20,7 +20,7 @@ LAUNCH_NS = 3000
 MEMORY_RATE, _CACHE_RATE = 22, 30
 #: The same for TMA, whose reads the cache often serves to several units at once. A line that starts
 #: on a multiple of fewer bytes costs so many times as much.
-_FETCHING_RATE, _LINE_COSTS = 105, {128: 1, 64: 1.5, 32: 1.7, 16: 2.6}
+_FETCHING_RATE, _LINE_COSTS = 105, {128: 1, 64: 1.5, 32: 1.6, 16: 2.3}
 #: The most tiles down a band. See gemm.h.
 _WIDEST_BAND = 8
 #: A triangular factor has at least this many bands, so that its tasks are nearly sorted by depth.
@@ -150,8 +150,8 @@ class _Model:
         evenly_shared = groups * share / units * k * least_step + tile.startup
         # No slicing, or as much as gives each unit a whole number of groups.
         tried = 0
-        for load in range(2 * tile.resident + 2):
-            wanted = max(int(min(units * load / (groups * share), most)), fewest)
+        for filling in range(2 * tile.resident + 2):
+            wanted = max(int(min(units * filling / (groups * share), most)), fewest)
             slice_depth = round_up(ceil_div(k, wanted), step)
             if slice_depth == tried:
                 continue
@@ -163,8 +163,11 @@ class _Model:
             # Slices that miss a triangular factor are done at once.
             busy_slices = 1 + (slices - 1) * share
             mean_depth = ceil(slice_depth * slices * share / busy_slices)
-            width, pace = self._width_and_pace(tile, groups * busy_slices)
-            time = tile.nanoseconds(ceil(groups * busy_slices / units), mean_depth * pace)
+            load = ceil(groups * busy_slices / units)
+            # Where memory sets the pace, narrower tiles only read a more often.
+            narrows = sizes.may_narrow and tile.nanoseconds(load, mean_depth) > self._memory_time
+            width, pace = self._width_and_pace(tile, groups * busy_slices, narrows)
+            time = tile.nanoseconds(load, mean_depth * pace)
             time = self._beside_memory(max(time, tile.nanoseconds(1, slice_depth * pace)))
             if time + summing < best[0]:
                 best = time + summing, width, slices, slice_depth
@@ -173,7 +176,7 @@ class _Model:
         band = self._band(row_tiles, column_tiles)
         return Tiling(tile, width, row_tiles, column_tiles, band, slices, slice_depth, time)
 
-    def _width_and_pace(self, tile: Tile, groups: float) -> tuple[int, float]:
+    def _width_and_pace(self, tile: Tile, groups: float, narrows: bool) -> tuple[int, float]:
         """The best width for that many tiles, and how many times as long their main loop takes."""
         sizes, full = self._sizes, tile.size[1]
         if not isinstance(tile, WgmmaTile):
@@ -187,7 +190,7 @@ class _Model:
             return max(tile.share_at(width), fetching / tile.step)
 
         filling = round_up(ceil_div(sizes.n, max(int(1 / column_share), columns)), WIDTH_STEP)
-        width = max(filling, tile.narrowest) if sizes.may_narrow else full
+        width = max(filling, tile.narrowest) if narrows else full
         pace, full_pace = pace_at(width), pace_at(full)
         return (width, pace) if pace < full_pace else (full, full_pace)
 

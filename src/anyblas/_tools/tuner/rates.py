@@ -10,6 +10,7 @@ from anyblas._devices import open_named
 from anyblas._devices.device import HOST, Accelerator
 from anyblas._families.common.sizes import ceil_div
 from anyblas._families.gemm.tiles import RATES, MmaTile, Tile, WgmmaTile, portable_tiles
+from anyblas._families.gemm.tilings import Sizes, best_tiling
 from anyblas._tools.bench.cases import TYPES, Case, shrunk
 from anyblas._tools.tuner import trials
 
@@ -40,5 +41,6 @@ def _rate(tile: Tile, case: Case, nanoseconds: float, target: Target) -> float:
     """That at which the model of `Tile.nanoseconds` gives that time."""
     (m, n, k), (tile_m, tile_n, _) = case.sizes, tile.size
     groups = ceil_div(ceil_div(m, tile_m) * ceil_div(n, tile_n), target.units)
+    width = best_tiling([tile], Sizes(1, n, m, k, case.dtype, may_narrow=True), target).width
     starting = min(ceil_div(groups, tile.resident) * tile.startup, nanoseconds / 2)
-    return groups * tile_m * tile_n * k / (nanoseconds - starting)
+    return groups * tile_m * tile_n * k * tile.share_at(width) / (nanoseconds - starting)
