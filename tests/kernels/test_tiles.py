@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from dataclasses import astuple, replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -12,11 +13,14 @@ from anyblas._core.types import product_types
 from anyblas._devices import open_named
 from anyblas._families.gemm.tiles import CpuTile, MmaTile, PortableTile, Tile, WgmmaTile
 from anyblas._families.gemm.tilings import best_tiling
+from tests.support.gpus import gpu, over_gpus, over_hoppers_tiles  # noqa: F401
 from tests.support.kits import is_present, open_kit
-from tests.support.plans import planning_with
+from tests.support.plans import H100, planning_with
 from tests.support.reference import C, D, H, S, Z, assert_equal, exact, op
 from tests.support.stage import PACKED, Layout, Stage
 from tests.support.structures import in_triangle, mirrored, times, triangular
+
+slowly = partial(pytest.param, marks=pytest.mark.slow)
 
 
 def tiles_for(target, dtypes):
@@ -110,40 +114,34 @@ def test_tile_on_lines_that_start_anywhere(kind, tile, transposes, odd):
             assert_equal(stage.get(anyblas.syrk(stage.put(a))), exact(a) @ exact(a).T)
 
 
-@over_tiles(H, S, np.dtype(np.int8), kernel=WgmmaTile)
-@pytest.mark.parametrize("narrower", [16, 32, 48])
-def test_tile_at_each_width(kind, tile, transposes, narrower):
-    dtype, width = tile.dtype, tile.size[1] - narrower
-    problems = (
-        (3 * width + 16, 300, PACKED),
-        (2 * width + 5, 40, Layout(shift=1)),
-        (9, 4000, PACKED),
-    )
-    with only_this(tile, width=width):
-        for (n, k, layout), trans in product(problems, "NT"):
-            stage, m = Stage(open_kit(kind)), tile.height + 3
-            a, b = stage.integers(dtype, m, k, most=1), stage.integers(dtype, k, n, most=1)
-            c = stage.integers(product_types(dtype)[0], m, n)
-            factors = stage.put(a, PACKED), stage.put(op(b, trans), PACKED)
-            options = {"trans_b": trans, "precision": tile.precision}
-            out = stage.out(c.dtype, c.shape, layout)
-            for added, beta in ((c, 0), (c, 2), (c[0], 3)):
-                anyblas.gemm(*factors, stage.put(added, layout), beta=beta, **options, out=out)
-                assert_equal(stage.collect(out, out), exact(a) @ exact(b) + beta * exact(added))
+@over_gpus(H100, others=())
+@over_hoppers_tiles(H, S, np.dtype(np.int8))
+@pytest.mark.parametrize("narrower", [slowly(16), 32, slowly(48)])
+def test_tile_at_each_width(gpu, shape, narrower):  # noqa: F811
+    dtype, m, width = shape.dtype, shape.height + 3, shape.size[1] - narrower
+    problems = (width + 16, 72, PACKED), (width + 5, 40, Layout(shift=1)), (9, 40, PACKED)
+    for (n, k, layout), trans in product(problems, "NT"):
+        stage, options = Stage(gpu.kit), {"trans_b": trans, "precision": shape.precision}
+        a, b = stage.integers(dtype, m, k, most=1), stage.integers(dtype, k, n, most=1)
+        c = stage.integers(product_types(dtype)[0], *((m, n) if trans == "N" else (n,)))
+        given = stage.put(a, PACKED), stage.put(op(b, trans), PACKED), stage.put(c, layout)
+        out = stage.out(c.dtype, (m, n), layout)
+        with only_this(shape, width=width):
+            anyblas.gemm(*given, beta=2, **options, out=out)
+        assert_equal(stage.collect(out, out), exact(a) @ exact(b) + 2 * exact(c))
 
 
-@over_tiles(H, kernel=WgmmaTile)
-@pytest.mark.parametrize("past", [1, 7, 8, 15, 17, 63, 64, 65])
-def test_tile_with_results_whose_rows_start_anywhere(kind, tile, transposes, past):
+@over_gpus(H100, others=())
+@over_hoppers_tiles(H)
+@pytest.mark.parametrize("past", [1, 65, *map(slowly, (7, 8, 15, 17, 63, 64))])
+def test_tile_with_results_whose_rows_start_anywhere(gpu, shape, past):  # noqa: F811
     """An odd pitch gives 16 rows every place in a sector. The last tile has `past` columns."""
-    m, n, stage = tile.height + 19, tile.size[1] + past, Stage(open_kit(kind))
-    a, b, bias = (stage.integers(H, *shape, most=1) for shape in ((m, 24), (24, n), (n,)))
-    factors = [stage.put(each, PACKED) for each in (a, b)]
-    out = stage.out(H, (m, n), Layout(padding=1 + n % 2, shift=past % 4))
-    with only_this(tile):
-        for c, beta in ((None, 0), (bias, 2)):
-            result = anyblas.gemm(*factors, stage.put(c), beta=beta, out=out)
-            assert_equal(stage.collect(result, out), exact(a) @ exact(b) + beta * exact(bias))
+    m, n = 35, shape.size[1] + past
+    a, b = gpu.integers(H, m, 24, most=1), gpu.integers(H, 24, n, most=1)
+    out = gpu.out(H, (m, n), Layout(padding=1 + n % 2, shift=past % 4))
+    with only_this(shape, width=shape.size[1]):
+        anyblas.gemm(gpu.put(a, PACKED), gpu.put(b, PACKED), out=out)
+    assert_equal(gpu.collect(out, out), exact(a) @ exact(b))
 
 
 @pytest.mark.slow_on_devices

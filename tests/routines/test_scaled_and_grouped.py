@@ -6,23 +6,14 @@ from hypothesis import given, strategies as st
 
 import anyblas
 from anyblas._core.types import FLOAT8_TYPES, INT8
-from anyblas._families.gemm.tiles import WgmmaTile
 from anyblas._routines.matrix_product import grouped_sums
-from tests.support.gpus import gpu, over_gpus  # noqa: F401
+from tests.support.gpus import gpu, over_gpus, over_hoppers_tiles  # noqa: F401
 from tests.support.plans import A100, H100, Recorder, planning_with
 from tests.support.reference import B, D, H, S, Z, assert_equal, exact, over_types, seeds, sizes
 from tests.support.stage import PACKED, Layout, Stage
 
 E4M3, E5M2 = FLOAT8_TYPES
 slow = pytest.mark.slow
-
-
-def over_hoppers_tiles(dtype):
-    """Only the first and the last are quick tests."""
-    tiles = WgmmaTile.tuned_for(H100, dtype)
-    marks = [[slow] * (index not in (0, len(tiles) - 1)) for index in range(len(tiles))]
-    chosen = [pytest.param(x, id=x.name, marks=y) for x, y in zip(tiles, marks, strict=True)]
-    return pytest.mark.parametrize("shape", chosen)
 
 
 def only(tile):

@@ -60,7 +60,9 @@ def _as_plain_cpp(source):
         text = FAMILIES_FOLDER.joinpath(f"gemm/{name}.cuh").read_text()
         source = source.replace(re.split(r"#include.*", text)[-1], stand_in)
     product = r'asm volatile\("{ .reg .pred adds.*?"memory"\);'
-    source = re.sub(product, "emulator::wgmma(sums, a, b, adds);", source, flags=re.DOTALL)
+    source = re.sub(
+        product, "emulator::wgmma<WIDTH / 2>(sums, a, b, adds);", source, flags=re.DOTALL
+    )
     source = re.sub(r"DEVICE Parcel peek.*", r"\g<0> emulator::poll();", source)
     source = re.sub(r'asm volatile\("" : .*\)\)', "(void)0", source)
     return re.sub(r'asm(?: volatile)?\((".*?"[^;]*)\);', plain, source)

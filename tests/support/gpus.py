@@ -1,6 +1,7 @@
 """Runs the plans of each kind of NVIDIA GPU: on the emulator, and on an H100 where there is one."""
 
 from contextlib import contextmanager
+from itertools import chain
 from unittest import mock
 
 import pytest
@@ -9,8 +10,10 @@ from anyblas._core.memos import forget_memos
 from anyblas._core.target import Capability
 from anyblas._devices import open_named
 from anyblas._dispatch import planning
+from anyblas._families.gemm.tiles import WgmmaTile
 from tests.support.emulator import emulating
 from tests.support.kits import has_device, is_present, open_kit
+from tests.support.plans import H100
 from tests.support.stage import Stage
 
 
@@ -48,3 +51,16 @@ def over_gpus(*targets, others=("host", "opencl")):
     chosen += [(kind, target) for kind in kinds for target in targets]
     names = [f"{kind}-{target.model}" if target else kind for kind, target in chosen]
     return pytest.mark.parametrize("gpu", chosen, ids=names, indirect=True)
+
+
+def over_hoppers_tiles(*dtypes):
+    """Gives `shape`. Only the first type's first and last are quick tests."""
+    tiles = [
+        WgmmaTile.tuned_for(H100, x, way) for x in dtypes for way in ("ieee", "tf32", "tf32x3")
+    ]
+    quick = tiles[0][0], tiles[0][-1]
+    chosen = [
+        pytest.param(x, id=f"{x.dtype} {x.name}", marks=[pytest.mark.slow] * (x not in quick))
+        for x in chain(*tiles)
+    ]
+    return pytest.mark.parametrize("shape", chosen)

@@ -172,7 +172,7 @@ constexpr int B_TYPE = B_INPUT;
 constexpr int B_TYPE = INPUT;
 #endif
 
-template <typename Sum, int COUNT> void wgmma(Sum (&sums)[COUNT], uint64 a, uint64 b, int adds) {
+template <int COUNT, typename Sum> void wgmma(Sum *sums, uint64 a, uint64 b, int adds) {
     const int thread = threadIdx.x % 128;
     for (int s = 0; s < COUNT; s++) {
         const int i = thread / 32 * 16 + thread % 32 / 4 + s % 4 / 2 * 8;

@@ -7,6 +7,7 @@
 
 #include "gemm/gemm_triangles.h"
 #include "gemm/mma_atoms.cuh"
+#include "gemm/shifting.cuh"
 
 // The low bits of this are zero as far as those of every line's address are.
 DEVICE uint line_address_bits(const input *matrix, const Layout &layout, bool along_depth) {

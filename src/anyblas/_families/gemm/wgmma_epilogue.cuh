@@ -3,6 +3,7 @@
 
 #include "gemm/hopper.cuh"
 #include "common/epilogue.h"
+#include "gemm/shifting.cuh"
 #include "gemm/wgmma.cuh"
 
 constexpr int BOX_COLUMNS = 128 / sizeof(output), BOX_BYTES = 16 * 128, SECTOR_BYTES = 32;
