@@ -16,8 +16,9 @@ from anyblas._families.planning import Step
 #: A factor is worth packing for the tensor cores when each element is used this often, and the
 #: product has this many multiply-adds.
 _PACKING_REUSE, _PACKING_WORK = 32, 1 << 24
-#: The same, if gemm_mma.cu can fetch it as it is. That costs large elements next to nothing.
-_REPACKING_REUSE, _REPACKING_WORK = 176, 1 << 29
+#: The same for all that is copied, if gemm_mma.cu can fetch it as it is. That costs large elements
+#: next to nothing.
+_REPACKING_REUSE, _REPACKING_WORK = 88, 1 << 29
 _LARGEST_REPACKED_BYTES = 2
 #: Smaller ones then take this many times as long.
 _UNPACKED_SLOWDOWN = 2
@@ -50,15 +51,14 @@ def packings_of(
 ) -> tuple[Packing, Packing]:
     multiply_adds = a.size * b.shape[-2]
     is_large = multiply_adds >= _PACKING_WORK
-    reuses = [multiply_adds // max(x.unbroadcast().size, 1) if is_large else 0 for x in (a, b)]
+    sizes = a.unbroadcast().size, b.unbroadcast().size
+    reuses = [multiply_adds // max(size, 1) if is_large else 0 for size in sizes]
     if multiply_adds == 0 or (precision == "tf32x3" and min(reuses) < _PACKING_REUSE):
         return Packing.NOT_WORTH_IT, Packing.NOT_WORTH_IT
     # One factor that is not packed slows a kernel as much as two do, so both are repacked or none.
-    repacks = (
-        a.dtype.itemsize <= _LARGEST_REPACKED_BYTES
-        and multiply_adds >= _REPACKING_WORK
-        and all(x.is_packed or n >= _REPACKING_REUSE for x, n in zip(lines, reuses, strict=True))
-    )
+    unpacked = sum(size for size, x in zip(sizes, lines, strict=True) if not x.is_packed)
+    least_work = max(_REPACKING_WORK, _REPACKING_REUSE * unpacked)
+    repacks = a.dtype.itemsize <= _LARGEST_REPACKED_BYTES and multiply_adds >= least_work
 
     def packing_of(each: Lines, reuse: int) -> Packing:
         is_readable = each.along_depth or not must_lie_along_depth(a.dtype, precision)
