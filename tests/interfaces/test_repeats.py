@@ -92,8 +92,8 @@ def test_a_status_on_the_host_is_written_anew(there):
     def check(diagonal):
         a, b = kit.upload(np.full(1, diagonal, S)), kit.upload(np.full(1, 8, S))
         tables = [kit.upload(np.array([int(cublas.pointer(x))])) for x in (a, b)]
-        info = np.full(1, 77, np.int32)
-        cublas.cublasSgetrsBatched(handle, N, 1, 1, tables[0], 1, None, tables[1], 1, info, 1)
+        pivots, info = kit.upload(np.ones(1, np.int32)), np.full(1, 77, np.int32)
+        cublas.cublasSgetrsBatched(handle, N, 1, 1, tables[0], 1, pivots, tables[1], 1, info, 1)
         assert (info[0], kit.download(b)[0]) == (0, 8 / diagonal)
 
     check(2)
