@@ -11,6 +11,7 @@ import pytest
 import anyblas
 from anyblas._core.types import product_types
 from anyblas._devices import open_named
+from anyblas._families.common.sizes import ceil_div
 from anyblas._families.gemm.tiles import CpuTile, MmaTile, PortableTile, Tile, WgmmaTile
 from anyblas._families.gemm.tilings import best_tiling
 from tests.support.gpus import gpu, over_gpus, over_hoppers_tiles  # noqa: F401
@@ -55,7 +56,7 @@ def only_this(tile, reuse=0, width=None):
     def choose(tiles, *problem):
         assert astuple(tile) in map(astuple, tiles) or isinstance(tile, PortableTile | CpuTile)
         tiling = best_tiling([tile], *problem)
-        columns = width and -(-problem[0].n // width)
+        columns = width and ceil_div(problem[0].n, width)
         return replace(tiling, width=width, column_tiles=columns) if width else tiling
 
     with (

@@ -89,8 +89,8 @@ def CLBlastOverrideParameters(
         _tuning.OVERRIDES[key, kernel_name, dtype] = _checked(kernel_name, dict(pairs))
         if kernel_name == "gemm_tiled":  # These kernels would otherwise take its products.
             _tuning.OVERRIDES[key, "gemm_cpu", dtype] = {"tiles": []}
-            for section in ("gemm_narrow", "gemm_deep"):
-                _tuning.OVERRIDES[key, section, dtype] = {"largest": 0, "shallow": 0}
+            _tuning.OVERRIDES[key, "gemm_narrow", dtype] = {"largest": 0, "shallow": 0}
+            _tuning.OVERRIDES[key, "gemm_deep", dtype] = {"largest": 0}
         forget_memos()
 
 

@@ -72,6 +72,11 @@ class Epilogue:
         return Epilogue(batch, out.inserted(row), alpha, beta, y and y.inserted(row))
 
     @property
+    def is_packed(self) -> bool:
+        """Whether the rows of out and c are contiguous and aligned."""
+        return self.out.is_packed(-1) and (self.c is None or self.c.is_packed(-1))
+
+    @property
     def arguments(self) -> Arguments:
         batch, out, c = self.batch, self.out, self.c
         return {
@@ -81,7 +86,7 @@ class Epilogue:
                 columns=out.shape[-1],
                 slices=self.slices,
                 slice_stride=self.slice_stride,
-                packed=out.is_packed(-1) and (c is None or c.is_packed(-1)),
+                packed=self.is_packed,
                 unscaled=self.unscaled,
                 uplo=self.uplo,
                 mirrored=self.mirrored,

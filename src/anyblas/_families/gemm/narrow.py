@@ -22,13 +22,13 @@ def is_narrow(rows: int, columns: int, depth: int, dtype: DType, target: Target)
 
 def shallow_product(epilogue: Epilogue, a: Operand, b: Operand, target: Target) -> Launch | None:
     """The launch for a large product, if it is shallow and its rows are whole packs."""
-    tuning, out, c = _tuning.parameters(target, a.dtype, "gemm_narrow"), epilogue.out, epilogue.c
+    tuning, out = _tuning.parameters(target, a.dtype, "gemm_narrow"), epilogue.out
     deepest = tuning["shallow"] * (2 if min(out.shape[-2:]) <= _HALF_A_TILE else 1)
     if not 0 < a.shape[-1] <= deepest or out.size < _BUSY_RESULTS * target.units:
         return None
     run = pack_length(out.dtype)
-    is_packed = out.is_packed(-1) and (c is None or c.is_packed(-1)) and not out.shape[-1] % run
-    return narrow_product(epilogue, a, b, target, run) if is_packed else None
+    is_in_runs = epilogue.is_packed and not out.shape[-1] % run
+    return narrow_product(epilogue, a, b, target, run) if is_in_runs else None
 
 
 def narrow_product(

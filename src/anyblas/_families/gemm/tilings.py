@@ -163,11 +163,8 @@ class _Model:
             # Slices that miss a triangular factor are done at once.
             busy_slices = 1 + (slices - 1) * share
             mean_depth = ceil(slice_depth * slices * share / busy_slices)
-            load = ceil(groups * busy_slices / units)
-            # Where memory sets the pace, narrower tiles only read a more often.
-            narrows = sizes.may_narrow and tile.nanoseconds(load, mean_depth) > self._memory_time
-            width, pace = self._width_and_pace(tile, groups * busy_slices, narrows)
-            time = tile.nanoseconds(load, mean_depth * pace)
+            width, pace = self._width_and_pace(tile, groups * busy_slices, mean_depth)
+            time = tile.nanoseconds(ceil(groups * busy_slices / units), mean_depth * pace)
             time = self._beside_memory(max(time, tile.nanoseconds(1, slice_depth * pace)))
             if time + summing < best[0]:
                 best = time + summing, width, slices, slice_depth
@@ -176,7 +173,7 @@ class _Model:
         band = self._band(row_tiles, column_tiles)
         return Tiling(tile, width, row_tiles, column_tiles, band, slices, slice_depth, time)
 
-    def _width_and_pace(self, tile: Tile, groups: float, narrows: bool) -> tuple[int, float]:
+    def _width_and_pace(self, tile: Tile, groups: float, depth: int) -> tuple[int, float]:
         """The best width for that many tiles, and how many times as long their main loop takes."""
         sizes, full = self._sizes, tile.size[1]
         if not isinstance(tile, WgmmaTile):
@@ -189,9 +186,13 @@ class _Model:
             fetching = ceil_div(sizes.n, width) * column_share * self._fetching_time(tile, width)
             return max(tile.share_at(width), fetching / tile.step)
 
+        # Where memory sets the pace, narrower tiles only read a more often.
+        load, full_pace = ceil(groups / self._units), pace_at(full)
+        if not sizes.may_narrow or tile.nanoseconds(load, depth) <= self._memory_time:
+            return full, full_pace
         filling = round_up(ceil_div(sizes.n, max(int(1 / column_share), columns)), WIDTH_STEP)
-        width = max(filling, tile.narrowest) if narrows else full
-        pace, full_pace = pace_at(width), pace_at(full)
+        width = max(filling, tile.narrowest)
+        pace = pace_at(width)
         return (width, pace) if pace < full_pace else (full, full_pace)
 
     def _fetching_time(self, tile: Tile, width: int) -> float:
