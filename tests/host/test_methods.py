@@ -85,6 +85,36 @@ def test_batches_of_rank_one_updates(dtype):
 
 
 @pytest.mark.parametrize("dtype", BLAS_TYPES)
+@pytest.mark.parametrize("shape", [(300, 250), (3, 20, 5000), (9000, 9)], ids=str)
+@pytest.mark.parametrize("rows", [slice(None), slice(None, None, -1)], ids=["down", "up"])
+def test_a_vector_times_a_large_strided_matrix(dtype, shape, rows):
+    for a in (strided := LAYOUTS["strided"](integers(dtype, *shape))[..., rows, :], strided.mT):
+        x, y = integers(dtype, a.shape[-1]), integers(dtype, *a.shape[:-1])
+        sums = (a * x).sum(axis=-1)
+        np.testing.assert_array_equal(anyblas.gemm(x[None], a.mT)[..., 0, :], sums)
+        expected = 2 * sums + 3 * y
+        np.testing.assert_array_equal(anyblas.gemv(a, x, y, alpha=2, beta=3, out=y), expected)
+
+
+@pytest.mark.parametrize("dtype", BLAS_TYPES)
+@pytest.mark.parametrize("flaw", [None, 0, np.nan])
+def test_one_bad_matrix_among_middling_ones_fails_alone(dtype, flaw):
+    root = np.tril(integers(dtype, 6, 20, 20), -1) + 32 * np.eye(20, dtype=dtype)
+    a, x = root @ root.mT.conj(), integers(dtype, 6, 20, 2)
+    b, good, info = a @ x, np.arange(6) != 4, np.zeros(6)
+    if flaw is not None:
+        a[4, 7], a[4, :, 7], info[4] = flaw, flaw, 8
+    for (found, status), expected in (
+        (anyblas.gesv(a, b), x),
+        (anyblas.matinv(a), np.linalg.inv(root @ root.mT.conj())),
+        (anyblas.potrf(a, uplo="L"), root),
+    ):
+        np.testing.assert_allclose(found[good], expected[good], atol=1e-5 * abs(expected).max())
+        assert np.isnan(found[4]).any() == (flaw is not None)
+        assert (status == info)[good | (flaw == 0)].all()
+
+
+@pytest.mark.parametrize("dtype", BLAS_TYPES)
 @pytest.mark.parametrize("order", [63, 97])
 def test_batches_of_hermitian_products(dtype, order):
     a, b = integers(dtype, 2, 3, order, order)

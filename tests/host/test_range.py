@@ -5,8 +5,9 @@ import pytest
 
 import anyblas
 
-#: One matrix of the larger order goes to the BLAS, and a batch of the smaller to NumPy.
-SHAPES = [(1, 1), (3, 3), (70, 70), (8, 3, 3)]
+#: One matrix of the larger order goes to the BLAS, a batch of the smallest to NumPy, and one
+#: between them to numpy.linalg.
+SHAPES = [(1, 1), (3, 3), (70, 70), (8, 3, 3), (5, 20, 20)]
 
 
 @pytest.fixture(params=[np.float32, np.float64, np.complex64, np.complex128])

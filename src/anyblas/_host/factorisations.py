@@ -28,7 +28,7 @@ from anyblas._families.lu.operations import (
 )
 from anyblas._families.qr.operations import QR, LeastSquares, QProduct, QRFactors
 from anyblas._families.trsm.operations import TriangleInverse, ZeroOnDiagonal
-from anyblas._host import householder, stacks
+from anyblas._host import householder, numpy_lapack, stacks
 from anyblas._host.arithmetic import divide_by_real, scaled_product, times_power_of_two
 from anyblas._host.executors import executor
 from anyblas._host.slots import Slots, Values
@@ -124,19 +124,24 @@ def lu_inverse(operation: LUInverse, slots: Slots) -> None:
 @executor
 @in_parts
 def inverse(operation: Inverse, slots: Slots) -> None:
-    a, pivots = stacks.factor_lu(slots.read(operation.a))
-    x = stacks.identity(a)
-    _solve_lu(a, pivots, x)
-    _finish(operation.out, x, operation.info, a, slots)
+    _solve(operation, None, slots)
 
 
 @executor
 @in_parts
 def linear_solve(solve: LinearSolve, slots: Slots) -> None:
-    a, pivots = stacks.factor_lu(slots.read(solve.a))
-    x = _copy(solve.b, slots)
-    _solve_lu(a, pivots, x)
-    _finish(solve.out, x, solve.info, a, slots)
+    _solve(solve, slots.read(solve.b), slots)
+
+
+def _solve(solve: Inverse | LinearSolve, b: Values | None, slots: Slots) -> None:
+    a = slots.read(solve.a)
+    if (x := numpy_lapack.solve(a, b)) is not None:
+        slots.view(solve.out)[...], slots.view(solve.info)[...] = x, 0
+        return
+    factors, pivots = stacks.factor_lu(a)
+    x = stacks.identity(factors) if b is None else stacks.working_copy(b)
+    _solve_lu(factors, pivots, x)
+    _finish(solve.out, x, solve.info, factors, slots)
 
 
 @executor
@@ -172,8 +177,13 @@ def zero_on_diagonal(search: ZeroOnDiagonal, slots: Slots) -> None:
 @executor
 @in_parts
 def cholesky(operation: Cholesky, slots: Slots) -> None:
-    a, out = _copy(operation.a, slots), slots.view(operation.out)
-    stacks.factor_cholesky(a)
+    given, out = slots.read(operation.a), slots.view(operation.out)
+    if operation.fills_rest and (factor := numpy_lapack.cholesky(given)) is not None:
+        out[...] = factor
+        if operation.info:
+            slots.view(operation.info)[...] = 0
+        return
+    stacks.factor_cholesky(a := stacks.working_copy(given))
     if operation.info:
         a[report(operation.info, _is_not_positive(a), slots)] = stacks.not_a_number(a)
     _write_lower(out, a, fills_rest=operation.fills_rest)

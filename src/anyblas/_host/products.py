@@ -43,7 +43,8 @@ def matrix_product(product: MatrixProduct) -> Run:
 def _load(product: MatrixProduct, by_blas: _ByBlas) -> Run:
     a, b, out, dtype = product.a, product.b, product.out, product.a.dtype
     is_for_blas = suits_blas(a, b)
-    is_in_parts = short_rows.suits_product(a, b) or summation.product_drifts(a, b)
+    methods = short_rows.suits_product, summation.product_drifts, _suits_dot
+    is_in_parts = any(suits(a, b) for suits in methods)
     is_plain = dtype in blas.LETTERS and not (a.conjugated or b.conjugated)
     suits_numpy = all(map(summation.has_lines, (a, b, out))) or not is_for_blas
     is_one_matmul = is_plain and suits_numpy and not (is_in_parts or _suits_einsum(a, b))
@@ -123,6 +124,13 @@ def _suits_einsum(a: Operand, b: Operand) -> bool:
     return (has_vector or is_batch_last) and max(rows, columns, depth) <= _TINY
 
 
+def _suits_dot(a: Operand, b: Operand) -> bool:
+    """Whether a vector meets a large matrix that gemv could read only from a copy."""
+    matrix, other = (a, b) if b.shape[-1] == 1 else (b.transposed(), a.transposed())
+    is_strided = other.shape[-1] == 1 < matrix.shape[-2] and not summation.has_lines(matrix)
+    return is_strided and suits_blas(a, b) and not (a.conjugated or b.conjugated)
+
+
 def matmul(a: Operand, b: Operand, slots: Slots) -> Any:
     if a.dtype == INT8:
         # NumPy has no fast integer product, and float64 holds these sums exactly.
@@ -132,6 +140,9 @@ def matmul(a: Operand, b: Operand, slots: Slots) -> Any:
         return short_rows.product(slots.view(a), slots.view(b))
     if _suits_einsum(a, b):
         return np.einsum("...ik,...kj->...ij", slots.view(a), slots.view(b))
+    if _suits_dot(a, b):
+        sums = summation.dot(*np.broadcast_arrays(slots.view(a), slots.view(b).mT))
+        return sums.reshape(*a.shape[:-1], b.shape[-1])
     if not summation.drifts(accumulator_of(a.dtype), a.shape[-1]):
         return np.matmul(slots.read(a), slots.read(b))
     # A conjugate is a copy, so it is moved to the smaller factor, and that factor to the right.

@@ -15,7 +15,7 @@ from anyblas._host.slots import Values
 from anyblas._host.substitution import has_extreme_diagonal, substitute
 
 #: Up to this many elements in a matrix, a call for each would cost more than the arithmetic.
-_SMALL = 400
+_SMALL = 256
 #: Up to this many matrices, Python traces each one's row swaps faster than NumPy makes them.
 _FEW = 32
 
@@ -59,8 +59,8 @@ def factor_lu(given: Values, *, exchanges: bool = True) -> tuple[Values, Values]
 def _lu_by_lapack(a: Values, pivots: Values) -> None:
     (getrf,) = get_lapack_funcs(("getrf",), (a,))
     for matrix, swaps in zip(a, pivots, strict=True):
-        matrix[...], found, _ = getrf(matrix, overwrite_a=True)
-        swaps[...] = found.clip(swaps, len(matrix) - 1)  # Some builds go astray on NaN.
+        matrix[...], swaps[...], _ = getrf(matrix, overwrite_a=True)
+    pivots.clip(np.arange(pivots.shape[1]), a.shape[1] - 1, pivots)  # Some builds go astray on NaN.
 
 
 def _lu_by_numpy(a: Values, pivots: Values) -> None:
@@ -145,10 +145,10 @@ def factor_cholesky(a: Values) -> None:
     """Of the lower triangle. A step that fails leaves a diagonal element that is not positive."""
     if is_many_small(a):
         for k in range(a.shape[1]):
+            a[:, k:, k] -= np.einsum("bij,bj->bi", a[:, k:, :k], a[:, k, :k].conj())
             root = np.sqrt(a[:, k, k].real)
             column = divide_by_real(a[:, k + 1 :, k], root[:, None])
             a[:, k, k], a[:, k + 1 :, k] = root, column
-            a[:, k + 1 :, k + 1 :] -= column[:, :, None] * column[:, None, :].conj()
         return
     (potrf,) = get_lapack_funcs(("potrf",), (a,))
     for matrix in a:
