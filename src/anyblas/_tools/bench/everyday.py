@@ -1,7 +1,7 @@
 """Calls of the kinds that programs make, at sizes drawn from a seed, timed by the wall clock.
 
 The peer is what a user would write: PyTorch on CUDA, and NumPy on the host. Arrays are row-major,
-and each call makes its own result.
+except in the kinds that are about layouts, and each call makes its own result.
 """
 
 import random
@@ -29,6 +29,7 @@ GROUP = "everyday"
 _RANGES = {
     "tiny": (2, 12),
     "few": (1, 64),
+    "heads": (4, 32),
     "many": (32, 512),
     "rows": (16, 2048),
     "order": (41, 104),
@@ -128,8 +129,33 @@ def _system(peer: _Numpy, order: int) -> _Pair:
     return lambda: anyblas.gesv(a, b)[0], partial(peer.module.linalg.solve, a, b)
 
 
+def _attention(peer: _Numpy, count: int, heads: int, tokens: int) -> _Pair:
+    queries, keys = peer.normal(2, count, tokens, heads, 64).swapaxes(2, 3)
+    return _product(queries, keys.mT)
+
+
+def _batch_last(peer: _Numpy, count: int, order: int) -> _Pair:
+    return _product(*peer.module.moveaxis(peer.normal(2, order, order, count), -1, 1))
+
+
+def _sliced_vector(peer: _Numpy, m: int, n: int) -> _Pair:
+    a, x = peer.normal(m, n + 3)[:, 3:].T, peer.normal(m, 3)[:, 1]
+    return partial(anyblas.gemv, a, x), lambda: a @ x
+
+
+def _every_other(peer: _Numpy, m: int, n: int) -> _Pair:
+    a, x = peer.normal(m, 2 * n)[:, ::2], peer.normal(n)
+    return partial(anyblas.gemv, a, x), lambda: a @ x
+
+
+def _added_row(peer: _Numpy, m: int, n: int) -> _Pair:
+    x, a = peer.normal(n), peer.normal(n, m).T
+    return partial(anyblas.axpy, x, a), lambda: x + a
+
+
 #: Each kind's sizes, and what makes its two calls of them.
-_KINDS: dict[str, tuple[str, Callable[..., _Pair]]] = {
+_Kinds = dict[str, tuple[str, Callable[..., _Pair]]]
+_ROW_MAJOR: _Kinds = {
     "linear": ("rows width width", lambda p, m, n, k: _product(p.normal(m, k), p.normal(n, k).T)),
     "linear-batch": (
         "many few width width",
@@ -161,10 +187,26 @@ _KINDS: dict[str, tuple[str, Callable[..., _Pair]]] = {
     "outer": ("points tiny", _outer),
     "scaled-columns": ("points tiny", _scaled_columns),
     "triangle": ("many large", _triangle),
-    "tall-fit": ("batch few", _tall_fit),
-    "system": ("large", _system),
 }
-_SOLVERS = "tall-fit", "system"
+_SOLVERS: _Kinds = {"tall-fit": ("batch few", _tall_fit), "system": ("large", _system)}
+_LAYOUTS: _Kinds = {
+    "attention": ("tiny heads many", _attention),
+    "weight-gradient": (
+        "rows width width",
+        lambda p, k, m, n: _product(p.normal(k, m).T, p.normal(k, n)),
+    ),
+    "batch-last": ("batch tiny", _batch_last),
+    "points-last": (
+        "points tiny tiny",
+        lambda p, m, n, k: _product(p.normal(k, m).T, p.normal(k, n)),
+    ),
+    "interior": ("large", lambda p, n: _product(*p.normal(2, n + 2, n + 2)[:, 1:-1, 1:-1])),
+    "sliced-vector": ("width width", _sliced_vector),
+    "every-other": ("width width", _every_other),
+    "added-row": ("width many", _added_row),
+}
+_GROUPS = {GROUP: _ROW_MAJOR, f"{GROUP}-solvers": _SOLVERS, f"{GROUP}-layouts": _LAYOUTS}
+_KINDS = _ROW_MAJOR | _SOLVERS | _LAYOUTS
 #: The peers have these in no 16-bit type.
 _WITHOUT_BFLOAT16 = "triangle", *_SOLVERS
 
@@ -176,10 +218,10 @@ def cases(seed: int, *, on_host: bool) -> Iterator[Case]:
         drawn = exp(draws.uniform(*map(log, _RANGES[kind])))
         return round(drawn / (_SHRINKING.get(kind, 1) if on_host else 1))
 
-    for name, (sizes, _) in _KINDS.items():
-        group = f"{GROUP}-solvers" if name in _SOLVERS else GROUP
-        for letter in ("SD" if on_host or name in _WITHOUT_BFLOAT16 else "BSD") * _DRAWS:
-            yield Case(group, name, letter, tuple(map(size, sizes.split())))
+    for group, kinds in _GROUPS.items():
+        for name, (sizes, _) in kinds.items():
+            for letter in ("SD" if on_host or name in _WITHOUT_BFLOAT16 else "BSD") * _DRAWS:
+                yield Case(group, name, letter, tuple(map(size, sizes.split())))
 
 
 def measure(case: Case, place: Place) -> Measurement:
