@@ -1,5 +1,6 @@
 import json
 import sys
+from ctypes.util import find_library
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -52,6 +53,8 @@ def test_bench_checks_and_times_every_routine(stage, peer, tiny_cases, tmp_path,
             "anyblas._tools.bench.runner.peer_for", Mock(side_effect=NoPeerError("it is out"))
         )
     if stage.kit.device == "opencl":  # A CPU's compiler takes long, and CLBlast's kernels longest.
+        if peer == "installed" and not find_library("clblast"):
+            pytest.skip("needs CLBlast")
         options += ["--type", "s"] + ["--routine", "dot"] * (peer == "installed")
         is_filtered = True
     result = run("bench", "--device", stage.kit.device, *options, "--json", tmp_path / "out.json")
