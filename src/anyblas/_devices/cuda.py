@@ -145,7 +145,7 @@ class CudaDevice(Accelerator):
 
         def run(values: list[Any], owners: Sequence[Any], stream: int) -> None:
             with context:
-                address = heap.allocate(size, stream)
+                address = heap.borrow(size, stream)
                 try:
                     program([*values, address], owners, stream)
                 finally:

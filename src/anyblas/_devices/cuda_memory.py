@@ -29,6 +29,10 @@ class Heap(ABC):
         self._retained_bytes = int(total_bytes * _RETAINED_SHARE)
 
     def allocate(self, size: int, stream: int) -> int:
+        return self.borrow(size, stream)
+
+    def borrow(self, size: int, stream: int) -> int:
+        """A block that is freed before the next wait, as a call's workspace is."""
         # A larger one might not even fit in a size_t.
         fits = size <= self._total_bytes
         status, address = self._take(size, stream) if fits else (_OUT_OF_MEMORY, 0)
@@ -55,15 +59,19 @@ class PoolHeap(Heap):
         properties.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
         properties.location.id = index
         self.pool = c_void_p(int(call(driver.cuMemPoolCreate, properties)))
-        self._sizes: dict[int | None, int] = {}
+        self._sizes: dict[int, int] = {}
         self._set_threshold()
+
+    def allocate(self, size: int, stream: int) -> int:
+        address = self.borrow(size, stream)
+        if size >= _COUNTED_BYTES and not (stream and is_capturing(stream)):
+            self._sizes[address] = size
+            self._set_threshold()
+        return address
 
     def _take(self, size: int, stream: int) -> tuple[int, int]:
         address, allocate = c_void_p(), bare_function("cuMemAllocFromPoolAsync")
         status = allocate(byref(address), c_size_t(size), self.pool, c_void_p(stream))
-        if size >= _COUNTED_BYTES and not status and not (stream and is_capturing(stream)):
-            self._sizes[address.value] = size
-            self._set_threshold()
         return status, address.value or 0
 
     def free(self, address: int, stream: int) -> None:
