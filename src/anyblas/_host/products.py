@@ -126,8 +126,8 @@ def _suits_einsum(a: Operand, b: Operand) -> bool:
 
 def _suits_dot(a: Operand, b: Operand) -> bool:
     """Whether a vector meets a large matrix that gemv could read only from a copy."""
-    matrix, other = (a, b) if b.shape[-1] == 1 else (b.transposed(), a.transposed())
-    is_strided = other.shape[-1] == 1 < matrix.shape[-2] and not summation.has_lines(matrix)
+    narrower, wider = sorted((a.shape[-2], b.shape[-1]))
+    is_strided = narrower == 1 < wider and not summation.has_lines(a if b.shape[-1] == 1 else b)
     return is_strided and suits_blas(a, b) and not (a.conjugated or b.conjugated)
 
 

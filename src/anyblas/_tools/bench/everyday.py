@@ -138,13 +138,7 @@ def _batch_last(peer: _Numpy, count: int, order: int) -> _Pair:
     return _product(*peer.module.moveaxis(peer.normal(2, order, order, count), -1, 1))
 
 
-def _sliced_vector(peer: _Numpy, m: int, n: int) -> _Pair:
-    a, x = peer.normal(m, n + 3)[:, 3:].T, peer.normal(m, 3)[:, 1]
-    return partial(anyblas.gemv, a, x), lambda: a @ x
-
-
-def _every_other(peer: _Numpy, m: int, n: int) -> _Pair:
-    a, x = peer.normal(m, 2 * n)[:, ::2], peer.normal(n)
+def _times_vector(a: Any, x: Any) -> _Pair:
     return partial(anyblas.gemv, a, x), lambda: a @ x
 
 
@@ -201,8 +195,14 @@ _LAYOUTS: _Kinds = {
         lambda p, m, n, k: _product(p.normal(k, m).T, p.normal(k, n)),
     ),
     "interior": ("large", lambda p, n: _product(*p.normal(2, n + 2, n + 2)[:, 1:-1, 1:-1])),
-    "sliced-vector": ("width width", _sliced_vector),
-    "every-other": ("width width", _every_other),
+    "sliced-vector": (
+        "width width",
+        lambda p, m, n: _times_vector(p.normal(m, n + 3)[:, 3:].T, p.normal(m, 3)[:, 1]),
+    ),
+    "every-other": (
+        "width width",
+        lambda p, m, n: _times_vector(p.normal(m, 2 * n)[:, ::2], p.normal(n)),
+    ),
     "added-row": ("width many", _added_row),
 }
 _GROUPS = {GROUP: _ROW_MAJOR, f"{GROUP}-solvers": _SOLVERS, f"{GROUP}-layouts": _LAYOUTS}
